@@ -1,0 +1,1 @@
+"""Muster: a kube-scheduler extender that places whole pod groups."""

@@ -1,0 +1,36 @@
+"""The `muster` command. Each command imports its own machinery, so that `--help` stays quick."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from extender.model.errors import MusterError
+
+BAD_INPUT = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"muster {version('muster-extender')}")
+        raise typer.Exit
+
+
+@app.callback()
+def muster(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Place whole pod groups through kube-scheduler: all members together, or none."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="muster")
+    except MusterError as error:
+        print(f"muster: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,1 @@
+"""The model into outside formats, one file a format."""

@@ -1,0 +1,167 @@
+"""Raw JSON calls to the API server.
+
+kubernetes-asyncio supplies credentials and transport. Its generated models are left out: they cost thirty times the
+JSON parse, and its Binding call raises after a bind that succeeded.
+"""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+import orjson
+from kubernetes_asyncio import config
+from kubernetes_asyncio.client import ApiClient, Configuration
+
+from extender.model.errors import MusterError
+from extender.model.json import Json
+
+MERGE_PATCH = "application/merge-patch+json"
+STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+REQUEST_TIMEOUT = 30.0
+PAGE_SIZE = 500
+NO_ANSWER = 0
+
+Query = Mapping[str, str]
+
+
+class ApiError(MusterError):
+    """A call failed. With status `NO_ANSWER`, a write may or may not have landed."""
+
+    def __init__(self, status: int, message: str, retry_after: float = 0.0) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+
+    @property
+    def transient(self) -> bool:
+        return self.status in (NO_ANSWER, 408, 429) or self.status >= 500
+
+
+class Api:
+    def __init__(self, client: ApiClient) -> None:
+        self._client = client
+
+    async def get(self, path: str, query: Query | None = None) -> Json:
+        return await self._call("GET", path, query=query)
+
+    async def create(self, path: str, body: Json, query: Query | None = None) -> Json:
+        return await self._call("POST", path, body, query)
+
+    async def replace(self, path: str, body: Json) -> Json:
+        return await self._call("PUT", path, body)
+
+    async def patch(self, path: str, body: Json, content_type: str = MERGE_PATCH) -> Json:
+        return await self._call("PATCH", path, body, content_type=content_type)
+
+    async def delete(self, path: str, options: Json | None = None, query: Query | None = None) -> Json:
+        return await self._call("DELETE", path, options, query)
+
+    async def pages(self, path: str, query: Query | None = None) -> AsyncIterator[Json]:
+        """A list, page by page. All pages show the same resourceVersion."""
+        page_query = {"limit": str(PAGE_SIZE), **(query or {})}
+        while True:
+            page = await self.get(path, page_query)
+            yield page
+            token = page["metadata"].get("continue")
+            if not token:
+                return
+            page_query["continue"] = token
+
+    async def items(self, path: str, query: Query | None = None) -> list[Json]:
+        return [item async for page in self.pages(path, query) for item in page["items"] or ()]
+
+    async def lines(self, path: str, query: Query, silence: float) -> AsyncGenerator[Json, None]:
+        """A stream of JSON lines, given up after `silence` seconds without a byte."""
+        timeout = aiohttp.ClientTimeout(sock_connect=REQUEST_TIMEOUT, sock_read=silence)
+        async with self._open("GET", path, None, query, "application/json", timeout) as response:
+            unfinished = b""
+            async for chunk in response.content.iter_any():
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                for line in filter(None, lines):
+                    yield orjson.loads(line)
+                # A busy stream always has data ready, and would otherwise never yield to the verbs.
+                await asyncio.sleep(0)
+
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        body: Json | None = None,
+        query: Query | None = None,
+        content_type: str = "application/json",
+    ) -> Json:
+        timeout = aiohttp.ClientTimeout(total=REQUEST_TIMEOUT)
+        async with self._open(method, path, body, query, content_type, timeout) as response:
+            reply: Json = orjson.loads(await response.read())
+            return reply
+
+    @asynccontextmanager
+    async def _open(
+        self,
+        method: str,
+        path: str,
+        body: Json | None,
+        query: Query | None,
+        content_type: str,
+        timeout: aiohttp.ClientTimeout,
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        client: Any = self._client
+        try:
+            response = await client.call_api(
+                path,
+                method,
+                query_params=list((query or {}).items()),
+                header_params={"Accept": "application/json", "Content-Type": content_type},
+                body=body,
+                auth_settings=["BearerToken"],
+                _preload_content=False,  # the client then raises for no status, so it is checked below
+                _request_timeout=timeout,
+            )
+            async with response:
+                if response.status >= 300:
+                    raise await _refusal(response)
+                yield response
+        except (aiohttp.ClientError, OSError, orjson.JSONDecodeError) as error:
+            cause = str(error) or type(error).__name__
+            raise ApiError(NO_ANSWER, f"no answer from the API server to {method} {path}: {cause}") from error
+
+
+async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
+    body = await response.read()
+    try:
+        message = str(orjson.loads(body)["message"])
+    except (ValueError, KeyError, TypeError):
+        message = f"{response.status} {body.decode(errors='replace').strip()[:200] or response.reason}"
+    delay = response.headers.get("Retry-After", "")
+    return ApiError(response.status, message, float(delay) if delay.isdecimal() else 0.0)
+
+
+@asynccontextmanager
+async def connect(kubeconfig: Path | None = None) -> AsyncIterator[Api]:
+    """Use `kubeconfig`, else the pod's service account, else $KUBECONFIG or ~/.kube/config."""
+    settings = Configuration()
+    refresher = None
+    try:
+        if kubeconfig is None and "KUBERNETES_SERVICE_HOST" in os.environ:
+            source = "the pod's service account"
+            config.load_incluster_config(client_configuration=settings)
+        else:
+            source = str(kubeconfig or os.environ.get("KUBECONFIG") or Path("~/.kube/config").expanduser())
+            if not any(Path(part).is_file() for part in source.split(os.pathsep)):
+                raise FileNotFoundError("no such file; name one with --kubeconfig")
+            loader = await config.load_kube_config(source, client_configuration=settings, persist_config=False)
+            refresher = asyncio.create_task(config.refresh_token(loader, settings))
+        client = ApiClient(settings)
+    except Exception as error:  # the loader lets through whatever a malformed file provokes
+        raise MusterError(f"cannot read credentials from {source}: {error}") from error
+    client.user_agent = "muster"
+    try:
+        yield Api(client)
+    finally:
+        if refresher:
+            refresher.cancel()
+        await client.close()

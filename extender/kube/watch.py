@@ -1,0 +1,87 @@
+"""List a collection, then follow it for good."""
+
+import asyncio
+import logging
+from collections.abc import Set
+from contextlib import aclosing
+from typing import Protocol
+
+from extender.kube.client import Api, ApiError, Query
+from extender.model.json import Json
+
+log = logging.getLogger(__name__)
+
+WATCH_SECONDS = 60  # the server ends each watch after this, so a longer silence means a dead connection
+FIRST_RETRY, LAST_RETRY = 0.2, 5.0
+EXPIRED = 410
+
+
+class Sink(Protocol):
+    def put(self, item: Json) -> None:
+        """The object exists, in this state."""
+
+    def delete(self, item: Json) -> None:
+        """The object is gone."""
+
+    def retain(self, uids: Set[str]) -> None:
+        """A list has ended, and any object outside `uids` is gone."""
+
+
+class Watch:
+    def __init__(self, api: Api, path: str, sink: Sink, query: Query | None = None) -> None:
+        self._api = api
+        self._path = path
+        self._sink = sink
+        self._query = dict(query or {})
+        self._version: str | None = None
+        self.synced = asyncio.Event()
+        self.lists = 0
+
+    async def run(self) -> None:
+        delay = FIRST_RETRY
+        while True:
+            try:
+                if self._version is None:
+                    await self._list()
+                await self._follow()
+                delay = FIRST_RETRY
+            except ApiError as error:
+                # A restored or lagging API server answers "too large" for a version that it has not reached.
+                if error.status == EXPIRED or "Too large resource version" in str(error):
+                    log.info("the watch of %s expired; listing again", self._path)
+                    self._version = None
+                else:
+                    log.warning("cannot watch %s: %s", self._path, error)
+                await asyncio.sleep(max(delay, error.retry_after))
+                delay = min(delay * 2, LAST_RETRY)
+
+    async def _list(self) -> None:
+        uids: set[str] = set()
+        async for page in self._api.pages(self._path, self._query):
+            for item in page["items"] or ():
+                uids.add(item["metadata"]["uid"])
+                self._sink.put(item)
+            version = page["metadata"]["resourceVersion"]
+        self._sink.retain(uids)
+        self._version = version
+        self.lists += 1
+        self.synced.set()
+
+    async def _follow(self) -> None:
+        query = {
+            **self._query,
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": self._version or "",
+            "timeoutSeconds": str(WATCH_SECONDS),
+        }
+        async with aclosing(self._api.lines(self._path, query, silence=WATCH_SECONDS + 10)) as events:
+            async for event in events:
+                kind, item = event["type"], event["object"]
+                if kind == "ERROR":
+                    raise ApiError(item.get("code", 500), item.get("message", "the watch failed"))
+                if kind == "DELETED":
+                    self._sink.delete(item)
+                elif kind != "BOOKMARK":
+                    self._sink.put(item)
+                self._version = item["metadata"]["resourceVersion"]

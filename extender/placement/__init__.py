@@ -1,0 +1,1 @@
+"""The search. It has no I/O and no clock."""

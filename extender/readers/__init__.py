@@ -1,0 +1,1 @@
+"""Outside formats into the model, one file a format."""

@@ -1,0 +1,1 @@
+"""Feeds events to admission and carries out its effects."""

@@ -1,0 +1,1 @@
+"""A real control plane on loopback, with no Docker and no kubelet."""

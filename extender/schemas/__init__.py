@@ -1,0 +1,1 @@
+"""Pydantic shapes of what others send or store."""

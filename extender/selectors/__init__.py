@@ -1,0 +1,1 @@
+"""Whether a selector picks an object."""

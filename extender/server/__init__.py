@@ -1,0 +1,1 @@
+"""The HTTP listeners: kube-scheduler's verbs, and status."""
