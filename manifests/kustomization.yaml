@@ -1,0 +1,20 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources:
+  - namespace.yaml
+  - rbac.yaml
+  - deployment.yaml
+  - ../scheduler-config
+
+labels:
+  - pairs:
+      app.kubernetes.io/part-of: muster
+
+images:
+  # Build the Dockerfile, push it, and name it here with `newName`.
+  - name: muster
+    newTag: 0.1.0
+  # Keep this at the cluster's minor version.
+  - name: registry.k8s.io/kube-scheduler
+    newTag: v1.34.3
