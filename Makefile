@@ -1,0 +1,31 @@
+# Each target does its own set-up, into .venv. `make PYTHON=python3.12 ...` picks the interpreter.
+PYTHON ?= python3
+# The end-to-end tests mostly wait, so this may exceed the number of cores. Each worker has its own control plane.
+WORKERS ?= 3
+
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint bench
+
+demo: $(INSTALLED)
+	@$(BIN)/muster demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(INSTALLED): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Muster needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@echo "Installing Muster and its dependencies into .venv"
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
