@@ -1,0 +1,68 @@
+"""The story that `muster demo` tells."""
+
+import asyncio
+
+from rich.console import Console
+
+from extender.model.json import Json
+from extender.sandbox.control_plane import control_plane
+from extender.sandbox.programs import KUBERNETES
+from extender.sandbox.samples import cpu_node, gpu_node, member
+from extender.sandbox.schedulers import STOCK_SCHEDULER_NAME, muster_pod, stock_scheduler
+from extender.sandbox.shipped import SCHEDULER_NAME
+from extender.sandbox.stage import Stage
+
+
+async def play(console: Console) -> None:
+    console.print(f"Starting a Kubernetes {KUBERNETES} control plane on loopback. Its nodes run no containers.")
+    async with control_plane() as plane:
+        stage = Stage(plane, console)
+        await stage.create(gpu_node("gpu-0"), gpu_node("gpu-1"))
+        pod = await muster_pod(plane)
+        await asyncio.gather(pod.start(), stock_scheduler(plane).start())
+        for scene in (_deadlock_without_muster, _turns_with_muster, _launcher_with_workers):
+            await scene(stage)
+            await stage.clear()
+    console.print("\nThe control plane has been removed. `muster sandbox` starts one that stays, for kubectl.")
+
+
+def _two_interleaved_jobs(scheduler: str) -> list[Json]:
+    return [
+        member(f"{job}-{index}", group=job, size=2, scheduler=scheduler, cpu=16, gpus=8)
+        for index in range(2)
+        for job in "ab"
+    ]
+
+
+async def _deadlock_without_muster(stage: Stage) -> None:
+    stage.title("1. kube-scheduler alone")
+    stage.say("Two nodes have 8 GPUs each. Jobs a and b each need both, and their pods arrive as a-0, b-0, a-1, b-1.")
+    await stage.create(*_two_interleaved_jobs(STOCK_SCHEDULER_NAME))
+    await stage.expect({"a": 1, "b": 1})
+    stage.say("Deadlock: each job holds half of the GPUs, and waits for the other half for ever.")
+
+
+async def _turns_with_muster(stage: Stage) -> None:
+    stage.title("2. The same pods, with schedulerName: muster")
+    await stage.create(*_two_interleaved_jobs(SCHEDULER_NAME))
+    await stage.expect({"a": 2, "b": 0})
+    stage.say("Job a runs whole, and b holds nothing. Now a finishes.")
+    await stage.finish("a")
+    await stage.expect({"a": 0, "b": 2})
+    stage.say("Job b has taken its turn.")
+
+
+async def _launcher_with_workers(stage: Stage) -> None:
+    stage.title("3. A launcher with GPU workers")
+    stage.say("A node with no GPUs joins. One group has a launcher and four workers, and the last worker is late.")
+    await stage.create(cpu_node("cpu-0"))
+    launcher = member("launcher", group="train", size=5, scheduler=SCHEDULER_NAME, cpu=24)
+    *workers, late = (
+        member(f"worker-{index}", group="train", size=5, scheduler=SCHEDULER_NAME, cpu=24, gpus=4) for index in range(4)
+    )
+    await stage.create(launcher, *workers)
+    await stage.expect({"train": 0})
+    stage.say("Nothing starts, and nothing is held. Now the last worker is created.")
+    await stage.create(late)
+    await stage.expect({"train": 5})
+    stage.say("All five started together, each placed by its own requests.")
