@@ -1,0 +1,184 @@
+"""The cache: what a fresh list would show, and the reservations that only Muster knows of."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from extender.cache.neighbours import Neighbours
+from extender.cache.nodes import Ints, NodeTable
+from extender.cache.snapshot import DEEPEST_OVERDRAFT, Snapshot
+from extender.cache.volumes import Volumes
+from extender.model.frozen import Labels
+from extender.model.node import Node
+from extender.model.placement import Tenant
+from extender.model.pod import Pod
+from extender.model.volume import StorageClass, Volume, VolumeClaim
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+@dataclass(slots=True)
+class Changes:
+    """What happened that could let a refused group fit."""
+
+    freed: set[str] = field(default_factory=set)  # nodes
+    nodes: bool = False
+    neighbours: bool = False  # a tenant came, went or changed its labels
+    repellers: bool = False  # anti-affinity may have stopped applying
+    volumes: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.freed) or self.nodes or self.neighbours or self.repellers or self.volumes
+
+
+class Cache:
+    """Each `set_*` takes None for an object that is gone."""
+
+    def __init__(self) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.pods: dict[str, Pod] = {}
+        self.volumes = Volumes()
+        self._namespaces: dict[str, Labels] = {}
+        self._reserved: dict[str, Tenant] = {}
+        self._tenant_of: dict[str, Tenant] = {}
+        self._tenants: dict[str, tuple[Tenant, ...]] = {}  # by node, which need not exist
+        self._used: dict[str, Counter[str]] = {}
+        self._neighbours = Neighbours()
+        self._table: NodeTable | None = None  # built on first use, so that a burst of nodes costs one build
+        self._free: dict[str, Ints] = {}
+        self._changes = Changes()
+
+    @property
+    def reservations(self) -> Mapping[str, Tenant]:
+        return self._reserved
+
+    def used(self, node: str) -> Mapping[str, int]:
+        return self._used.get(node) or {}
+
+    def tenants(self, node: str) -> tuple[Tenant, ...]:
+        return self._tenants.get(node, ())
+
+    def take_changes(self) -> Changes:
+        changes, self._changes = self._changes, Changes()
+        return changes
+
+    def set_node(self, name: str, node: Node | None) -> None:
+        if _store(self.nodes, name, node):
+            self._table = None
+            self._changes.nodes = True
+
+    def set_pod(self, uid: str, pod: Pod | None) -> None:
+        _store(self.pods, uid, pod)
+        if pod is None or pod.node:
+            self._reserved.pop(uid, None)
+        elif uid in self._reserved:
+            self._reserved[uid] = replace(self._reserved[uid], pod=pod)
+        self._seat(uid, Tenant(pod, pod.node) if pod and pod.occupies else self._reserved.get(uid))
+
+    def set_namespace(self, name: str, labels: Labels | None) -> None:
+        namespaces = dict(self._namespaces)  # snapshots share the old one
+        if _store(namespaces, name, labels):
+            self._namespaces = namespaces
+            self._changes.neighbours = self._changes.repellers = True
+
+    def set_volume_claim(self, key: tuple[str, str], claim: VolumeClaim | None) -> None:
+        self._changes.volumes |= _store(self.volumes.claims, key, claim)
+
+    def set_volume(self, name: str, volume: Volume | None) -> None:
+        self._changes.volumes |= _store(self.volumes.volumes, name, volume)
+
+    def set_storage_class(self, name: str, storage_class: StorageClass | None) -> None:
+        self._changes.volumes |= _store(self.volumes.classes, name, storage_class)
+
+    def reserve(self, tenant: Tenant) -> None:
+        """Count a pod that has no node as if it had this one, until it is seen bound or gone, or is released."""
+        uid = tenant.pod.uid
+        pod = self.pods.get(uid)
+        if pod and not pod.node:
+            self._reserved[uid] = replace(tenant, pod=pod)
+            self._seat(uid, self._reserved[uid])
+
+    def release(self, uid: str) -> None:
+        if self._reserved.pop(uid, None):
+            self._seat(uid, None)
+
+    @property
+    def table(self) -> NodeTable:
+        if self._table is None:
+            self._table = NodeTable(self.nodes.values())
+            self._free = {resource: column.copy() for resource, column in self._table.allocatable.items()}
+            for node, used in self._used.items():
+                self._refresh_free(node, used)
+        return self._table
+
+    def snapshot(self, pods: list[Pod]) -> Snapshot:
+        """As these pods see the cluster: their own reservations do not stand in their way."""
+        table = self.table
+        whole = Snapshot(
+            table,
+            {resource: column.copy() for resource, column in self._free.items()},
+            self._tenants.copy(),
+            tuple(self._neighbours.of(pods, self._namespaces)),
+            self._namespaces,
+            self.volumes.ties(pods),
+        )
+        return whole.without([self._reserved[pod.uid] for pod in pods if pod.uid in self._reserved])
+
+    def _seat(self, uid: str, new: Tenant | None) -> None:
+        old = self._tenant_of.get(uid)
+        if not _store(self._tenant_of, uid, new):
+            return
+        if old:
+            self._neighbours.remove(old)
+            _store(self._tenants, old.node, tuple(t for t in self._tenants[old.node] if t is not old) or None)
+            self._count(old, -1)
+        if new:
+            self._neighbours.add(new)
+            self._tenants[new.node] = (*self.tenants(new.node), new)
+            self._count(new, +1)
+        self._note(old, new)
+
+    def _count(self, tenant: Tenant, sign: int) -> None:
+        used = self._used.setdefault(tenant.node, Counter())
+        requests = tenant.pod.demand.requests
+        for resource, amount in requests.items():
+            used[resource] += sign * amount
+            if not used[resource]:
+                del used[resource]
+        if not used:
+            del self._used[tenant.node]
+        self._refresh_free(tenant.node, requests)
+
+    def _refresh_free(self, node: str, resources: Collection[str]) -> None:
+        if self._table is None or node not in self.nodes:
+            return
+        index, allocatable, used = self._table.index[node], self.nodes[node].allocatable, self.used(node)
+        for resource in resources:
+            if resource in self._free:
+                free = allocatable.get(resource, 0) - used.get(resource, 0)
+                self._free[resource][index] = max(free, DEEPEST_OVERDRAFT)
+
+    def _note(self, old: Tenant | None, new: Tenant | None) -> None:
+        changes = self._changes
+        if old is None or new is None or old.node != new.node:
+            changes.neighbours = True
+            if old:
+                changes.freed.add(old.node)
+                changes.repellers |= bool(old.pod.demand.anti_affinity)
+            return
+        changes.neighbours |= old.pod.labels != new.pod.labels or old.pod.deleting != new.pod.deleting
+        if any(amount > new.pod.demand.requests.get(r, 0) for r, amount in old.pod.demand.requests.items()):
+            changes.freed.add(old.node)
+
+
+def _store(values: dict[K, V], key: K, value: V | None) -> bool:
+    """Whether that changed anything."""
+    if values.get(key) == value:
+        return False
+    if value is None:
+        del values[key]
+    else:
+        values[key] = value
+    return True

@@ -1,0 +1,81 @@
+"""Finds the few tenants that matter to a pod's affinity, spread and host ports, without a scan of all of them."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import TypeVar
+
+from extender.model.constraints import AffinityTerm, PodSelector
+from extender.model.frozen import Labels
+from extender.model.placement import Tenant
+from extender.model.pod import Pod
+from extender.selectors.labels import selects_pod
+
+H = TypeVar("H", bound=Hashable)
+
+
+class Neighbours:
+    def __init__(self) -> None:
+        self._tenants: dict[str, Tenant] = {}
+        self._filed: dict[Hashable, set[str]] = {}
+        self._repelling: dict[AffinityTerm, set[str]] = {}
+        self._label_keys: set[str] = set()  # indexed on first use: most keys are never selected on
+
+    def add(self, tenant: Tenant) -> None:
+        uid = tenant.pod.uid
+        self._tenants[uid] = tenant
+        for heading in self._headings(tenant.pod):
+            self._filed.setdefault(heading, set()).add(uid)
+        for term in tenant.pod.demand.anti_affinity:
+            self._repelling.setdefault(term, set()).add(uid)
+
+    def remove(self, tenant: Tenant) -> None:
+        uid = tenant.pod.uid
+        del self._tenants[uid]
+        _unfile(self._filed, self._headings(tenant.pod), uid)
+        _unfile(self._repelling, tenant.pod.demand.anti_affinity, uid)
+
+    def of(self, pods: list[Pod], namespaces: Mapping[str, Labels]) -> list[Tenant]:
+        """At least the tenants that these pods' rules pick, that repel them, or that use one of their ports."""
+        uids: set[str] = set()
+        demands = {id(pod.demand): pod.demand for pod in pods}.values()
+        for selector in {rule.pods for d in demands for rule in (*d.affinity, *d.anti_affinity, *d.spread)}:
+            uids.update(self._candidates(selector))
+        for protocol, port, _ in {port for demand in demands for port in demand.host_ports}:
+            uids.update(self._filed.get((protocol, port), ()))
+        for term, holders in self._repelling.items():
+            if any(selects_pod(term.pods, pod, namespaces) for pod in pods):
+                uids.update(holders)
+        return [self._tenants[uid] for uid in uids]
+
+    def _candidates(self, selector: PodSelector) -> Iterable[str]:
+        if selector.labels is None:
+            return ()
+        choices: list[list[Hashable]] = []
+        for key, operator, values in selector.labels:
+            if operator == "In":
+                self._index(key)
+                choices.append([(key, value) for value in values])
+        if selector.namespace_labels is None:
+            choices.append(list(selector.namespaces))
+        if not choices:
+            return self._tenants
+        narrowest = min(choices, key=lambda headings: sum(len(self._filed.get(h, ())) for h in headings))
+        return (uid for heading in narrowest for uid in self._filed.get(heading, ()))
+
+    def _index(self, key: str) -> None:
+        if key not in self._label_keys:
+            self._label_keys.add(key)
+            for uid, tenant in self._tenants.items():
+                if key in tenant.pod.labels:
+                    self._filed.setdefault((key, tenant.pod.labels[key]), set()).add(uid)
+
+    def _headings(self, pod: Pod) -> Iterator[Hashable]:
+        yield pod.namespace
+        yield from ((port.protocol, port.port) for port in pod.demand.host_ports)
+        yield from ((key, pod.labels[key]) for key in self._label_keys & pod.labels.keys())
+
+
+def _unfile(index: dict[H, set[str]], headings: Iterable[H], uid: str) -> None:
+    for heading in set(headings):
+        index[heading].remove(uid)
+        if not index[heading]:
+            del index[heading]

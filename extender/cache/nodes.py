@@ -1,0 +1,99 @@
+"""Nodes as NumPy columns. A selector is judged once for each distinct label value, not once for each node."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from extender.model.constraints import NODE_NAME, LabelSelector, NodeSelector, Requirement, Taint, Toleration
+from extender.model.node import Node
+from extender.selectors.labels import satisfies, tolerates
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+ABSENT = -1
+
+V = TypeVar("V", bound=Hashable)
+
+
+class Column(Generic[V]):
+    """Each node's value as a small integer, or ABSENT. ABSENT indexes the last slot of a table one longer."""
+
+    def __init__(self, values: Iterable[V | None]) -> None:
+        self.code_of: dict[V, int] = {}
+        codes = [ABSENT if v is None else self.code_of.setdefault(v, len(self.code_of)) for v in values]
+        self.codes: Ints = np.array(codes, dtype=np.int64)
+        self.values = list(self.code_of)
+
+
+class NodeTable:
+    """Never changes, so that a search can read it from another thread. Nodes are in name order."""
+
+    def __init__(self, nodes: Iterable[Node]) -> None:
+        self.nodes = sorted(nodes, key=lambda node: (len(node.name), node.name))
+        self.names = [node.name for node in self.nodes]
+        self.index = {name: index for index, name in enumerate(self.names)}
+        sizes = Column(node.allocatable for node in self.nodes)
+        self.allocatable: dict[str, Ints] = {
+            resource: np.array([size.get(resource, 0) for size in sizes.values], dtype=np.int64)[sizes.codes]
+            for resource in sorted({resource for size in sizes.values for resource in size})
+        }
+        self._columns: dict[str, Column[str]] = {}
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def everywhere(self) -> Mask:
+        return np.ones(len(self), dtype=np.bool_)
+
+    def named(self, names: Iterable[str]) -> Mask:
+        mask = np.zeros(len(self), dtype=np.bool_)
+        mask[[self.index[name] for name in names if name in self.index]] = True
+        return mask
+
+    def column(self, key: str) -> Column[str]:
+        column = self._columns.get(key)
+        if column is None:
+            column = Column(self.names if key == NODE_NAME else (node.labels.get(key) for node in self.nodes))
+            if column.values:  # keys that no node has are unbounded in number
+                self._columns[key] = column
+        return column
+
+    def selected(self, selector: NodeSelector) -> Mask:
+        mask = ~self.everywhere()
+        for term in selector:
+            mask |= self.matching(term)
+        return mask
+
+    def matching(self, selector: LabelSelector) -> Mask:
+        mask = self.everywhere()
+        for requirement in selector:
+            mask &= self._satisfying(requirement)
+        return mask
+
+    def untolerated(self, tolerations: tuple[Toleration, ...]) -> dict[Taint, Mask]:
+        """The nodes that carry each taint which is not tolerated."""
+        return {taint: mask for taint, mask in self._tainted.items() if not tolerates(tolerations, taint)}
+
+    def _satisfying(self, requirement: Requirement) -> Mask:
+        column = self.column(requirement.key)
+        if requirement.operator in ("Gt", "Lt"):
+            verdicts = np.array([satisfies(requirement, value) for value in (*column.values, None)])
+        else:
+            verdicts = np.full(len(column.values) + 1, requirement.operator in ("NotIn", "Exists"))
+            verdicts[ABSENT] = satisfies(requirement, None)
+            for value in requirement.values & column.code_of.keys():
+                verdicts[column.code_of[value]] = satisfies(requirement, value)
+        mask: Mask = verdicts[column.codes]
+        return mask
+
+    @cached_property
+    def _tainted(self) -> dict[Taint, Mask]:
+        carriers: dict[Taint, list[str]] = {}
+        for node in self.nodes:
+            for taint in node.taints:
+                carriers.setdefault(taint, []).append(node.name)
+        return {taint: self.named(names) for taint, names in sorted(carriers.items())}

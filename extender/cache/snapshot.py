@@ -1,0 +1,57 @@
+"""The cluster at one moment, as some pods see it. What-if changes give a new snapshot."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from extender.cache.nodes import Ints, NodeTable
+from extender.cache.volumes import VolumeTie
+from extender.model.frozen import Labels
+from extender.model.placement import Tenant
+
+DEEPEST_OVERDRAFT = -(2**62)  # a pod that was bound by hand may ask for more than int64 can subtract
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    nodes: NodeTable
+    free: Mapping[str, Ints]  # negative where a node is overcommitted
+    tenants: Mapping[str, tuple[Tenant, ...]]  # by node
+    neighbours: tuple[Tenant, ...]
+    namespaces: Mapping[str, Labels]
+    volume_ties: Mapping[str, VolumeTie]  # by pod UID
+
+    def without(self, leaving: Collection[Tenant]) -> "Snapshot":
+        if not leaving:
+            return self
+        uids = {tenant.pod.uid for tenant in leaving}
+        tenants = dict(self.tenants)
+        for node in {tenant.node for tenant in leaving}:
+            tenants[node] = tuple(tenant for tenant in tenants[node] if tenant.pod.uid not in uids)
+        neighbours = tuple(tenant for tenant in self.neighbours if tenant.pod.uid not in uids)
+        return replace(self, free=self._shifted(leaving, +1), tenants=tenants, neighbours=neighbours)
+
+    def with_(self, coming: Collection[Tenant]) -> "Snapshot":
+        if not coming:
+            return self
+        tenants = dict(self.tenants)
+        for tenant in coming:
+            tenants[tenant.node] = (*tenants.get(tenant.node, ()), tenant)
+        return replace(self, free=self._shifted(coming, -1), tenants=tenants, neighbours=(*self.neighbours, *coming))
+
+    def emptied(self) -> "Snapshot":
+        return replace(self, free=self.nodes.allocatable, tenants={}, neighbours=())
+
+    def _shifted(self, tenants: Iterable[Tenant], sign: int) -> dict[str, Ints]:
+        amounts: Counter[tuple[str, int]] = Counter()
+        for tenant in tenants:
+            index = self.nodes.index.get(tenant.node)
+            if index is not None:
+                for resource, amount in tenant.pod.demand.requests.items():
+                    amounts[resource, index] += amount
+        free = {resource: column.copy() for resource, column in self.free.items()}
+        for (resource, index), amount in amounts.items():
+            if resource in free:
+                shifted = max(int(free[resource][index]) + sign * amount, DEEPEST_OVERDRAFT)
+                free[resource][index] = min(shifted, self.nodes.allocatable[resource][index])
+        return free

@@ -1,0 +1,32 @@
+"""A mapping that can be a key, so that equal demands and node states collapse into one."""
+
+from typing import TypeVar
+
+K = TypeVar("K")
+V = TypeVar("V")
+
+
+class FrozenMap(dict[K, V]):
+    """Never changed once built. It is a dict, since lookups are on every hot path."""
+
+    __slots__ = ("_hash",)
+    _hash: int
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        try:
+            return self._hash
+        except AttributeError:
+            self._hash = hash(frozenset(self.items()))
+            return self._hash
+
+    def __setitem__(self, key: K, value: V) -> None:
+        raise TypeError("a FrozenMap cannot change")
+
+    def __reduce__(self) -> tuple[type["FrozenMap[K, V]"], tuple[dict[K, V]]]:
+        return type(self), (dict(self),)
+
+
+Labels = FrozenMap[str, str]
+Amounts = FrozenMap[str, int]
+NO_LABELS: Labels = FrozenMap()
+NO_AMOUNTS: Amounts = FrozenMap()

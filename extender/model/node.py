@@ -1,0 +1,16 @@
+"""A node, without the fields that change on every heartbeat."""
+
+from dataclasses import dataclass
+
+from extender.model.constraints import Taint
+from extender.model.frozen import NO_LABELS, Amounts, Labels
+
+CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    name: str
+    allocatable: Amounts
+    labels: Labels = NO_LABELS
+    taints: tuple[Taint, ...] = ()  # a cordoned node carries CORDON

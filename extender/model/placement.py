@@ -1,0 +1,52 @@
+"""What the search is asked, and what it answers."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from extender.model.pod import Pod
+
+
+class Verdict(StrEnum):
+    PLACED = "placed"
+    INCOMPLETE = "incomplete"
+    WAITING = "waiting"
+    NEVER_FITS = "never-fits"
+    UNDECIDED = "undecided"
+    INVALID = "invalid"
+
+
+@dataclass(frozen=True, slots=True)
+class Tenant:
+    """A pod on a node: bound there, or planned for it."""
+
+    pod: Pod
+    node: str
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    pod: Pod
+    required: bool = False
+    banned: frozenset[str] = frozenset()  # nodes that kube-scheduler vetoed for this pod
+    previous: str = ""  # its node in the last plan, kept where that costs nothing
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """Place as many of `members` as fit, and at least `quorum` with every required one. Earlier members go first."""
+
+    members: tuple[Member, ...]
+    quorum: int
+    favoured: frozenset[str] = frozenset()
+    avoided: frozenset[str] = frozenset()
+
+    @property
+    def pods(self) -> list[Pod]:
+        return [member.pod for member in self.members]
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    verdict: Verdict
+    reason: str = ""
+    tenants: tuple[Tenant, ...] = ()

@@ -1,0 +1,104 @@
+"""A pod, reduced to what placing it and counting it take."""
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from extender.model.constraints import ANY_NODE, AffinityTerm, HostPort, NodeRules, Spread
+from extender.model.frozen import NO_LABELS, Amounts, Labels
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    """Everything in a pod's spec that decides where it may go."""
+
+    requests: Amounts  # with one of `pods`, and no zeros
+    node_rules: NodeRules = ANY_NODE
+    host_ports: tuple[HostPort, ...] = ()
+    affinity: tuple[AffinityTerm, ...] = ()
+    anti_affinity: tuple[AffinityTerm, ...] = ()
+    spread: tuple[Spread, ...] = ()
+    volume_claims: tuple[str, ...] = ()
+
+    @property
+    def has_pod_rules(self) -> bool:
+        return bool(self.affinity or self.anti_affinity or self.spread)
+
+
+@dataclass(frozen=True, slots=True)
+class Marking:
+    """What a pod says about its group."""
+
+    group: str | None = None
+    size: int | None = None
+    required: bool = False
+    fault: str = ""  # why the pod's annotations cannot be read
+
+
+class Owner(NamedTuple):
+    kind: str
+    name: str
+    uid: str
+
+
+class Phase(Enum):
+    ACTIVE = "active"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+
+
+class GroupKey(NamedTuple):
+    namespace: str
+    name: str
+    lone_uid: str = ""  # keeps a pod without a group apart from a group of the same name
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    uid: str
+    namespace: str
+    name: str
+    demand: Demand
+    labels: Labels = NO_LABELS
+    marking: Marking = Marking()
+    owner: Owner | None = None
+    scheduler: str = ""
+    priority: int = 0
+    created: float = 0.0
+    node: str = ""
+    phase: Phase = Phase.ACTIVE
+    finished: float = 0.0
+    deleting: bool = False
+    gates: tuple[str, ...] = ()
+    # The rest is read only while the pod has no node.
+    version: str = ""
+    plan: str = ""
+    nominated: str = ""
+    refusal: str = ""  # the message of its PodScheduled condition
+
+    @property
+    def group_key(self) -> GroupKey:
+        if self.marking.group is None:
+            return GroupKey(self.namespace, self.name, self.uid)
+        return GroupKey(self.namespace, self.marking.group)
+
+    @property
+    def occupies(self) -> bool:
+        """A terminating pod still does."""
+        return bool(self.node) and self.phase is Phase.ACTIVE
+
+    @property
+    def running(self) -> bool:
+        return self.occupies and not self.deleting
+
+    @property
+    def pending(self) -> bool:
+        return not self.node and self.phase is Phase.ACTIVE and not self.deleting
+
+    @property
+    def stays_with_node(self) -> bool:
+        """A daemon or static pod, whose room never comes free."""
+        return self.owner is not None and self.owner.kind in ("DaemonSet", "Node")

@@ -1,0 +1,93 @@
+"""Builds and solves the model."""
+
+from collections import Counter
+
+from ortools.sat.python import cp_model
+from ortools.sat.python.cp_model import CpModel, CpSolver, LinearExpr
+
+from extender.cache.nodes import Ints
+from extender.placement.budget import Budget, Undecided
+from extender.placement.exact.bins import Bin, make_bins
+from extender.placement.exact.classes import classify
+from extender.placement.exact.rules import add_rule
+from extender.placement.packing import bulk, holes
+from extender.placement.problem import Problem, placed
+from extender.placement.rules import Layout
+
+MOST_VARIABLES = 150_000
+POLISH_VARIABLES = 3_000
+POLISH_EFFORT = 0.03  # CP-SAT's deterministic seconds, so that the same input gives the same placement
+_GRADES = 30  # of hole and member size in the packing objective
+
+
+def exact(problem: Problem, rooms: list[Ints], at_least: int, budget: Budget, polish: bool) -> Layout | None:
+    """A layout of at least `at_least` members, or None if there is none. `polish` asks for a good one, not any."""
+    budget.check()
+    model = _Model(problem, rooms, at_least)
+    if polish and at_least < problem.size:
+        model.model.maximize(model.total)
+    solver = budget.solver()
+    status = budget.solve(solver, model.model)
+    if status == cp_model.INFEASIBLE:
+        return None
+    if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
+        raise Undecided
+    return model.polished(solver, budget) if polish else model.layout(solver)
+
+
+class _Model:
+    def __init__(self, problem: Problem, rooms: list[Ints], at_least: int) -> None:
+        self._problem = problem
+        self.model = model = CpModel()
+        self._bins: list[Bin] = []
+        for node_class in classify(problem, rooms):
+            self._bins += make_bins(model, problem, node_class)
+            if len(model.proto.variables) > MOST_VARIABLES:
+                raise Undecided
+        totals = []
+        for shape in problem.shapes:
+            total = LinearExpr.sum([one.members[shape.index] for one in self._bins if shape.index in one.members])
+            least = max(problem.least(shape), at_least - (problem.size - shape.count))
+            model.add_linear_constraint(total, least, shape.count)
+            totals.append(total)
+        self.total = LinearExpr.sum(totals)
+        model.add(self.total >= at_least)
+        for rule in problem.rules:
+            add_rule(model, rule, self._bins)
+
+    def layout(self, solver: CpSolver) -> Layout:
+        layout: Layout = [Counter() for _ in self._problem.shapes]
+        for one in self._bins:
+            for shape, node, count in one.filling(solver):
+                if count:
+                    layout[shape][node] = count
+        return layout
+
+    def polished(self, solver: CpSolver, budget: Budget) -> Layout:
+        """Starting from a solution, spend a little on preferences and packing."""
+        model, layout = self.model, self.layout(solver)
+        if len(model.proto.variables) > POLISH_VARIABLES:
+            return layout
+        for index, value in enumerate(solver.response_proto.solution):
+            model.add_hint(model.get_int_var_from_proto_index(index), value)
+        model.add(self.total >= placed(layout))
+        model.minimize(self._cost())
+        polisher = budget.solver()
+        polisher.parameters.max_deterministic_time = POLISH_EFFORT
+        improved = budget.solve(polisher, model) in (cp_model.OPTIMAL, cp_model.FEASIBLE)
+        return self.layout(polisher) if improved else layout
+
+    def _cost(self) -> LinearExpr:
+        problem = self._problem
+        bulks = [bulk(problem, shape) for shape in problem.shapes]
+        counts, costs = [], []
+        for shape in problem.shapes:
+            sizes = holes(problem, shape, problem.free)
+            grade = _GRADES / (sizes.max() or 1)
+            weight = 1 + round((_GRADES - 1) * bulks[shape.index] / (max(bulks) or 1))
+            for one in self._bins:
+                if shape.index in one.members:
+                    node = one.nodes[0]
+                    counts.append(one.members[shape.index])
+                    costs.append(weight * round(sizes[node] * grade) - int(shape.preference[node]) * _GRADES**2)
+        return LinearExpr.weighted_sum(counts, costs)

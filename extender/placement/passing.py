@@ -1,0 +1,39 @@
+"""Pods that pass through: kube-scheduler chooses their node, and Muster only guards room and scores."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from extender.cache.nodes import Ints, Mask
+from extender.cache.snapshot import Snapshot
+from extender.model.constraints import NodeRules, Toleration
+from extender.model.frozen import FrozenMap
+from extender.model.placement import Member, Request
+from extender.model.pod import Demand, Pod
+from extender.placement.packing import holes
+from extender.placement.problem import Problem
+from extender.placement.shapes import pose
+
+TOP_SCORE = 10
+_ANYWHERE = NodeRules(tolerations=(Toleration(operator="Exists"),))
+
+
+def open_nodes(snapshot: Snapshot, pod: Pod) -> Mask:
+    """Where there is room, no port clashes and no tenant's anti-affinity objects."""
+    problem = _pose(snapshot, pod)
+    return problem.shapes[0].room(problem.free) > 0
+
+
+def scores(snapshot: Snapshot, pod: Pod, nodes: Ints) -> Ints:
+    """From 0 to 10 by rank, so that a slightly smaller hole still wins."""
+    problem = _pose(snapshot, pod)
+    rank = np.unique(holes(problem, problem.shapes[0], problem.free)[nodes], return_inverse=True)[1]
+    ranked: Ints = TOP_SCORE - np.ceil(TOP_SCORE * rank / max(rank.max(initial=0), 1)).astype(np.int64)
+    return ranked
+
+
+def _pose(snapshot: Snapshot, pod: Pod) -> Problem:
+    """Without what kube-scheduler has checked, and without resources that no node lists: those are another's to manage."""
+    requests = FrozenMap((r, amount) for r, amount in pod.demand.requests.items() if r in snapshot.free)
+    bare = replace(pod, demand=Demand(requests, _ANYWHERE, pod.demand.host_ports))
+    return pose(replace(snapshot, volume_ties={}), Request((Member(bare),), 1))

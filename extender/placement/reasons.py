@@ -1,0 +1,102 @@
+"""Why a group does not fit, in words and numbers.
+
+A reason holds only figures that belong to its cause. It is written to pods, and each change costs a write apiece.
+"""
+
+from extender.model.quantity import CPU, MEMORY, PODS, format_amount, is_extended
+from extender.placement.bounds import Bounds, ResourceBound, ShapeBound
+from extender.placement.problem import Problem, Shape
+
+MOST_LISTED = 4
+
+
+def needs(problem: Problem) -> str:
+    """Such as "needs 1 x (2 cpu) + 4 x (8 nvidia.com/gpu)"."""
+    counts: dict[str, int] = {}
+    for shape in problem.shapes:
+        counts[_asks(shape)] = counts.get(_asks(shape), 0) + shape.count
+    listed = _listed([f"{count} x ({asks})" for asks, count in counts.items()], " + ")
+    return f"needs {listed}" if problem.minimum == problem.size else f"needs {problem.minimum} of {listed}"
+
+
+def shortfall(problem: Problem, when_empty: bool) -> str:
+    """Continues `needs`, for a problem that has been shown to have no solution."""
+    if not len(problem.nodes):
+        return "there are no nodes"
+    bounds = Bounds(problem)
+    even = "even on empty nodes " if when_empty else ""
+    if bounds.short_shapes:
+        return even + _short_shape(problem, bounds.short_shapes[0], when_empty)
+    if bounds.short_resources:
+        return even + _short_resource(problem, min(bounds.short_resources, key=lambda b: _rank(b.resource)))
+    if bounds.most < problem.minimum:
+        tightest = min(bounds.shapes, key=lambda bound: bound.most / bound.shape.count)
+        return f"{even}there is room for at most {bounds.most}{_nodes(problem, tightest.shape, when_empty)}"
+    rules = list(dict.fromkeys([*map(str, problem.rules), *problem.tokens.values()]))
+    under = f" under their {_listed(rules, ', ')}" if rules else ""
+    return f"{even}the room adds up, but no arrangement over the nodes holds them all{under}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def _rank(resource: str) -> tuple[int, str]:
+    """Accelerators first: they are the usual cause, and change less often than free CPU does."""
+    return (0 if is_extended(resource) else {CPU: 1, MEMORY: 2}.get(resource, 3)), resource
+
+
+def _amount(resource: str, amount: int) -> str:
+    return f"{format_amount(resource, amount)} {resource}"
+
+
+def _asks(shape: Shape) -> str:
+    requests = shape.pod.demand.requests
+    return ", ".join(_amount(r, requests[r]) for r in sorted(requests, key=_rank) if r != PODS) or "no requests"
+
+
+def _listed(parts: list[str], joint: str) -> str:
+    more = [f"{len(parts) - MOST_LISTED} more"] if len(parts) > MOST_LISTED else []
+    return joint.join(parts[:MOST_LISTED] + more)
+
+
+def _short_shape(problem: Problem, bound: ShapeBound, when_empty: bool) -> str:
+    shape = bound.shape
+    room = f"there is room for {bound.most or 'none'}"
+    if len(problem.shapes) > 1:
+        like = f"of the {shape.count} like {shape.pod.name}"
+        room = f"{room} {like}" if shape.count > 1 else f"there is no room for {shape.pod.name}"
+    limits = [str(bound.rule)] if bound.rule else [problem.tokens[t] for t in shape.needs if t in problem.tokens]
+    under = f" under their {_listed(limits, ', ')}" if limits and bound.most else ""
+    return room + under + _nodes(problem, shape, when_empty)
+
+
+def _nodes(problem: Problem, shape: Shape, when_empty: bool) -> str:
+    """Each node that cannot take even one member, under the first cause that applies to it."""
+    causes = list(shape.exclusions)
+    for resource in sorted(shape.pod.demand.requests, key=_rank):
+        need = shape.needs[resource]
+        if resource == PODS:
+            cause = "cannot take another pod"
+        elif not when_empty:
+            cause = f"lack{{s}} {_amount(resource, need)} free"
+        else:
+            most = int(problem.free[resource][shape.eligible].max(initial=0))
+            largest = f" (the most is {format_amount(resource, most)})" if 0 < most < need else ""
+            cause = f"lack{{s}} {_amount(resource, need)}{largest}"
+        causes.append((cause, problem.free[resource] < need))
+    left = problem.nodes.everywhere()
+    counts: dict[str, int] = {}
+    for cause, nodes in causes:
+        counts[cause] = counts.get(cause, 0) + int((left & nodes).sum())
+        left &= ~nodes
+    parts = [f"{n} {cause.replace('{s}', 's' if n == 1 else '')}" for cause, n in counts.items() if n]
+    return f". Of {plural(len(problem.nodes), 'node')}, {_listed(parts, '; ')}" if parts else ""
+
+
+def _short_resource(problem: Problem, bound: ResourceBound) -> str:
+    if bound.resource in problem.tokens:
+        limit = problem.tokens[bound.resource]
+        return f"{bound.needed} need a node each ({limit}), and there is room on {plural(bound.usable, 'node')}"
+    usable = format_amount(bound.resource, bound.usable)
+    return f"that is {_amount(bound.resource, bound.needed)} in all, and the nodes that could take them have {usable}"

@@ -1,0 +1,100 @@
+"""The search's front door. `serve` and `plan` both come through here."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
+
+from extender.cache.snapshot import Snapshot
+from extender.model.constraints import AffinityTerm
+from extender.model.placement import Member, Outcome, Request, Tenant, Verdict
+from extender.model.pod import Pod
+from extender.placement import reasons
+from extender.placement.budget import Budget, Undecided
+from extender.placement.problem import Problem, Shape
+from extender.placement.rules import Layout
+from extender.placement.shapes import pose
+from extender.placement.solve import solve
+from extender.selectors.labels import selects_pod
+
+
+def search(snapshot: Snapshot, request: Request, budget: Budget) -> Outcome:
+    problem = pose(snapshot, request)
+    try:
+        layout = solve(problem, budget)
+    except Undecided:
+        ran_out = f"the search used up its {budget.seconds:g} s without finding a fit or ruling one out"
+        return Outcome(Verdict.UNDECIDED, f"{reasons.needs(problem)}; {ran_out}.")
+    if layout is None:
+        return _refusal(snapshot, request, problem, budget)
+    return Outcome(Verdict.PLACED, tenants=tuple(seat(problem, layout)))
+
+
+def still_fits(snapshot: Snapshot, tenants: Collection[Tenant]) -> bool:
+    """Check a plan against a later snapshot."""
+    node_of = {tenant.pod.uid: snapshot.nodes.index.get(tenant.node) for tenant in tenants}
+    problem = pose(snapshot, Request(tuple(Member(tenant.pod) for tenant in tenants), len(node_of)))
+    layout: Layout = [Counter() for _ in problem.shapes]
+    taken: Counter[tuple[str, int]] = Counter()
+    for shape in problem.shapes:
+        for member in shape.members:
+            node = node_of[member.pod.uid]
+            if node is None or not shape.eligible[node]:
+                return False
+            layout[shape.index][node] += 1
+        for node, count in layout[shape.index].items():
+            for resource, need in shape.needs.items():
+                taken[resource, node] += need * count
+    fits = all(amount <= int(problem.free[resource][node]) for (resource, node), amount in taken.items())
+    return fits and problem.accepts(layout)
+
+
+def seat(problem: Problem, layout: Layout) -> Iterator[Tenant]:
+    for shape in problem.shapes:
+        for member, node in _assign(problem, shape, layout[shape.index]):
+            yield Tenant(member.pod, problem.nodes.names[node])
+
+
+def _assign(problem: Problem, shape: Shape, counts: Counter[int]) -> Iterator[tuple[Member, int]]:
+    """Members stay where the last plan had them if they can. The rest fill nodes in order, so ranks stay together."""
+    left = counts.copy()
+    moving = []
+    for member in shape.members[: counts.total()]:
+        node = problem.nodes.index.get(member.previous, -1)
+        if left[node] > 0:
+            left[node] -= 1
+            yield member, node
+        else:
+            moving.append(member)
+    yield from zip(moving, left.elements(), strict=True)
+
+
+def _refusal(snapshot: Snapshot, request: Request, problem: Problem, budget: Budget) -> Outcome:
+    for member in request.members:
+        tie = snapshot.volume_ties.get(member.pod.uid)
+        if tie and tie.missing:
+            return Outcome(Verdict.WAITING, f"waits for {tie.missing}.")
+    ideal = pose(snapshot.emptied(), _at_best(snapshot, request))
+    try:
+        never = solve(ideal, budget, any_will_do=True) is None
+    except Undecided:
+        never = False
+    verdict, shown = (Verdict.NEVER_FITS, ideal) if never else (Verdict.WAITING, problem)
+    return Outcome(verdict, f"{reasons.needs(problem)}; {reasons.shortfall(shown, never)}.")
+
+
+def _at_best(snapshot: Snapshot, request: Request) -> Request:
+    """The request without vetoes, and without affinity to outsiders: on empty nodes there are none, yet one may come."""
+
+    @cache
+    def among_members(terms: tuple[AffinityTerm, ...]) -> bool:
+        def picks(pod: Pod) -> bool:
+            return all(selects_pod(term.pods, pod, snapshot.namespaces) for term in terms)
+
+        return any(map(picks, request.pods)) and not any(picks(tenant.pod) for tenant in snapshot.neighbours)
+
+    def relaxed(pod: Pod) -> Pod:
+        keeps = not pod.demand.affinity or among_members(pod.demand.affinity)
+        return pod if keeps else replace(pod, demand=replace(pod.demand, affinity=()))
+
+    return Request(tuple(Member(relaxed(member.pod), member.required) for member in request.members), request.quorum)

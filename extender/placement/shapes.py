@@ -1,0 +1,97 @@
+"""Turns a request and a snapshot into a Problem."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from extender.cache.snapshot import Snapshot
+from extender.cache.volumes import NO_TIE
+from extender.model.constraints import ANY_ADDRESS, HostPort
+from extender.model.node import CORDON
+from extender.model.placement import Member, Request
+from extender.placement.pod_rules import add_pod_rules, rule_selectors
+from extender.placement.problem import Problem, Shape
+from extender.selectors.labels import describe, selects_pod
+
+# Preferences outrank packing. Among them: what kube-scheduler said, then soft taints, then node affinity's weights.
+HINT_WEIGHT = 1_000_000
+SOFT_TAINT_WEIGHT = 10_000
+
+
+def pose(snapshot: Snapshot, request: Request) -> Problem:
+    free = {resource: np.maximum(column, 0) for resource, column in snapshot.free.items()}
+    problem = Problem(snapshot.nodes, free, [], request.quorum)
+    for members in _collapse(snapshot, request):
+        shape = _shape(snapshot, request, len(problem.shapes), members)
+        problem.shapes.append(shape)
+        for resource in shape.needs.keys() - free.keys():
+            free[resource] = np.zeros(len(snapshot.nodes), dtype=np.int64)
+    _add_host_ports(problem, snapshot)
+    add_pod_rules(problem, snapshot)
+    return problem
+
+
+def _collapse(snapshot: Snapshot, request: Request) -> list[list[Member]]:
+    """Labels tell members apart only where a rule looks at them: an Indexed Job's pods are still one shape."""
+    selectors = rule_selectors(request.pods, snapshot.neighbours)
+    alike: dict[Hashable, list[Member]] = {}
+    for member in request.members:
+        pod, demand = member.pod, member.pod.demand
+        key = (
+            # Claims have a name for each pod; what counts is where they lead.
+            replace(demand, volume_claims=()) if demand.volume_claims else demand,
+            snapshot.volume_ties.get(pod.uid, NO_TIE),
+            member.required,
+            member.banned,
+            tuple(selects_pod(selector, pod, snapshot.namespaces) for selector in selectors),
+        )
+        alike.setdefault(key, []).append(member)
+    return list(alike.values())
+
+
+def _shape(snapshot: Snapshot, request: Request, index: int, members: list[Member]) -> Shape:
+    nodes, pod = snapshot.nodes, members[0].pod
+    rules = pod.demand.node_rules
+    shape = Shape(index, members, dict(pod.demand.requests), nodes.everywhere(), np.zeros(len(nodes), dtype=np.int64))
+    for selector in rules.required:
+        wanted = " or ".join(map(describe, selector[:3])) or "its empty node affinity"
+        shape.exclude(~nodes.selected(selector), f"fail{{s}} to match {wanted}")
+    for taint, carriers in nodes.untolerated(rules.tolerations).items():
+        if taint.effect == "PreferNoSchedule":
+            shape.preference -= SOFT_TAINT_WEIGHT * carriers
+        else:
+            shape.exclude(carriers, "stand{s} cordoned" if taint == CORDON else f"bear{{s}} the taint {taint}")
+    tie = snapshot.volume_ties.get(pod.uid, NO_TIE)
+    if tie.missing:
+        shape.exclude(nodes.everywhere(), f"wait{{s}} for {tie.missing}")
+    for selector in tie.reach:
+        shape.exclude(~nodes.selected(selector), "cannot reach its volumes")
+    shape.exclude(nodes.named(members[0].banned), "got vetoed by kube-scheduler")
+    for weight, term in rules.preferred:
+        shape.preference += weight * nodes.matching(term)
+    if request.favoured or request.avoided:
+        shape.preference += HINT_WEIGHT * nodes.named(request.favoured) - HINT_WEIGHT * nodes.named(request.avoided)
+    return shape
+
+
+def _add_host_ports(problem: Problem, snapshot: Snapshot) -> None:
+    """Each node has one token for a port on an address. A pod that listens on every address takes them all."""
+    wanted = {port for shape in problem.shapes for port in shape.pod.demand.host_ports}
+    for port in sorted(wanted):
+        token = f"host port {port.port}/{port.protocol}" + (
+            "" if port.address == ANY_ADDRESS else f" on {port.address}"
+        )
+        problem.tokens[token] = token
+        problem.free[token] = np.ones(len(snapshot.nodes), dtype=np.int64)
+        users = [t.node for t in snapshot.neighbours if any(_clash(port, used) for used in t.pod.demand.host_ports)]
+        for shape in problem.shapes:
+            own = shape.pod.demand.host_ports
+            if port in own or port._replace(address=ANY_ADDRESS) in own:
+                shape.needs[token] = 1
+            if port in own:
+                shape.exclude(snapshot.nodes.named(users), f"already use{{s}} {token}")
+
+
+def _clash(a: HostPort, b: HostPort) -> bool:
+    return a[:2] == b[:2] and (a.address == b.address or ANY_ADDRESS in (a.address, b.address))
