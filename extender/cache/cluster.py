@@ -1,7 +1,7 @@
 """The cache: what a fresh list would show, and the reservations that only Muster knows of."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -25,12 +25,12 @@ class Changes:
 
     freed: set[str] = field(default_factory=set)  # nodes
     nodes: bool = False
-    neighbours: bool = False  # a tenant came, went or changed its labels
-    repellers: bool = False  # anti-affinity may have stopped applying
+    neighbours: list[Pod] = field(default_factory=list)  # came, went or changed, as before and after
+    anything: bool = False  # a running pod's anti-affinity has ended, or a namespace has new labels
     volumes: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.freed) or self.nodes or self.neighbours or self.repellers or self.volumes
+        return bool(self.freed or self.nodes or self.neighbours or self.anything or self.volumes)
 
 
 class Cache:
@@ -40,7 +40,7 @@ class Cache:
         self.nodes: dict[str, Node] = {}
         self.pods: dict[str, Pod] = {}
         self.volumes = Volumes()
-        self._namespaces: dict[str, Labels] = {}
+        self.namespaces: dict[str, Labels] = {}
         self._reserved: dict[str, Tenant] = {}
         self._tenant_of: dict[str, Tenant] = {}
         self._tenants: dict[str, tuple[Tenant, ...]] = {}  # by node, which need not exist
@@ -57,8 +57,16 @@ class Cache:
     def used(self, node: str) -> Mapping[str, int]:
         return self._used.get(node) or {}
 
+    def has_room(self, node: str, requests: Mapping[str, int]) -> bool:
+        allocatable, used = self.nodes[node].allocatable if node in self.nodes else {}, self.used(node)
+        return all(used.get(r, 0) + amount <= allocatable.get(r, 0) for r, amount in requests.items())
+
     def tenants(self, node: str) -> tuple[Tenant, ...]:
         return self._tenants.get(node, ())
+
+    def note_freed(self, nodes: Iterable[str]) -> None:
+        """For room that was withheld outside the cache."""
+        self._changes.freed.update(nodes)
 
     def take_changes(self) -> Changes:
         changes, self._changes = self._changes, Changes()
@@ -78,10 +86,10 @@ class Cache:
         self._seat(uid, Tenant(pod, pod.node) if pod and pod.occupies else self._reserved.get(uid))
 
     def set_namespace(self, name: str, labels: Labels | None) -> None:
-        namespaces = dict(self._namespaces)  # snapshots share the old one
+        namespaces = dict(self.namespaces)  # snapshots share the old one
         if _store(namespaces, name, labels):
-            self._namespaces = namespaces
-            self._changes.neighbours = self._changes.repellers = True
+            self.namespaces = namespaces
+            self._changes.anything = True
 
     def set_volume_claim(self, key: tuple[str, str], claim: VolumeClaim | None) -> None:
         self._changes.volumes |= _store(self.volumes.claims, key, claim)
@@ -120,8 +128,8 @@ class Cache:
             table,
             {resource: column.copy() for resource, column in self._free.items()},
             self._tenants.copy(),
-            tuple(self._neighbours.of(pods, self._namespaces)),
-            self._namespaces,
+            tuple(self._neighbours.of(pods, self.namespaces)),
+            self.namespaces,
             self.volumes.ties(pods),
         )
         return whole.without([self._reserved[pod.uid] for pod in pods if pod.uid in self._reserved])
@@ -163,12 +171,13 @@ class Cache:
     def _note(self, old: Tenant | None, new: Tenant | None) -> None:
         changes = self._changes
         if old is None or new is None or old.node != new.node:
-            changes.neighbours = True
+            changes.neighbours += (tenant.pod for tenant in (old, new) if tenant)
             if old:
                 changes.freed.add(old.node)
-                changes.repellers |= bool(old.pod.demand.anti_affinity)
+                changes.anything |= bool(old.pod.demand.anti_affinity)
             return
-        changes.neighbours |= old.pod.labels != new.pod.labels or old.pod.deleting != new.pod.deleting
+        if (old.pod.labels, old.pod.deleting) != (new.pod.labels, new.pod.deleting):
+            changes.neighbours += (old.pod, new.pod)
         if any(amount > new.pod.demand.requests.get(r, 0) for r, amount in old.pod.demand.requests.items()):
             changes.freed.add(old.node)
 

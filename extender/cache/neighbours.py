@@ -37,7 +37,7 @@ class Neighbours:
         """At least the tenants that these pods' rules pick, that repel them, or that use one of their ports."""
         uids: set[str] = set()
         demands = {id(pod.demand): pod.demand for pod in pods}.values()
-        for selector in {rule.pods for d in demands for rule in (*d.affinity, *d.anti_affinity, *d.spread)}:
+        for selector in {selector for demand in demands for selector in demand.selectors}:
             uids.update(self._candidates(selector))
         for protocol, port, _ in {port for demand in demands for port in demand.host_ports}:
             uids.update(self._filed.get((protocol, port), ()))

@@ -8,3 +8,4 @@ REQUIRED = PREFIX + "required"
 
 # Written by Muster.
 PLAN = PREFIX + "plan"
+WAKE = PREFIX + "wake"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
-from extender.model.constraints import ANY_NODE, AffinityTerm, HostPort, NodeRules, Spread
+from extender.model.constraints import ANY_NODE, AffinityTerm, HostPort, NodeRules, PodSelector, Spread
 from extender.model.frozen import NO_LABELS, Amounts, Labels
 
 
@@ -21,8 +21,9 @@ class Demand:
     volume_claims: tuple[str, ...] = ()
 
     @property
-    def has_pod_rules(self) -> bool:
-        return bool(self.affinity or self.anti_affinity or self.spread)
+    def selectors(self) -> list[PodSelector]:
+        """Of its affinity, anti-affinity and spread."""
+        return [term.pods for term in self.affinity + self.anti_affinity] + [spread.pods for spread in self.spread]
 
 
 @dataclass(frozen=True, slots=True)

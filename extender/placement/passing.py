@@ -18,22 +18,22 @@ TOP_SCORE = 10
 _ANYWHERE = NodeRules(tolerations=(Toleration(operator="Exists"),))
 
 
-def open_nodes(snapshot: Snapshot, pod: Pod) -> Mask:
-    """Where there is room, no port clashes and no tenant's anti-affinity objects."""
-    problem = _pose(snapshot, pod)
+def open_nodes(snapshot: Snapshot, pod: Pod, own_rules: bool = False) -> Mask:
+    """Where there is room, no port clashes and no tenant's anti-affinity objects; and its node rules, if asked."""
+    problem = _pose(snapshot, pod, pod.demand.node_rules if own_rules else _ANYWHERE)
     return problem.shapes[0].room(problem.free) > 0
 
 
 def scores(snapshot: Snapshot, pod: Pod, nodes: Ints) -> Ints:
     """From 0 to 10 by rank, so that a slightly smaller hole still wins."""
-    problem = _pose(snapshot, pod)
+    problem = _pose(snapshot, pod, _ANYWHERE)
     rank = np.unique(holes(problem, problem.shapes[0], problem.free)[nodes], return_inverse=True)[1]
     ranked: Ints = TOP_SCORE - np.ceil(TOP_SCORE * rank / max(rank.max(initial=0), 1)).astype(np.int64)
     return ranked
 
 
-def _pose(snapshot: Snapshot, pod: Pod) -> Problem:
-    """Without what kube-scheduler has checked, and without resources that no node lists: those are another's to manage."""
+def _pose(snapshot: Snapshot, pod: Pod, rules: NodeRules) -> Problem:
+    """A resource that no node lists is left out: if kube-scheduler let it pass, something else manages it."""
     requests = FrozenMap((r, amount) for r, amount in pod.demand.requests.items() if r in snapshot.free)
-    bare = replace(pod, demand=Demand(requests, _ANYWHERE, pod.demand.host_ports))
+    bare = replace(pod, demand=Demand(requests, rules, pod.demand.host_ports))
     return pose(replace(snapshot, volume_ties={}), Request((Member(bare),), 1))

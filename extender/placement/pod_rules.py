@@ -1,4 +1,4 @@
-"""Pod affinity, anti-affinity and spread: against running pods they rule out nodes, and among members they are Rules."""
+"""Pod affinity, anti-affinity and spread. Against running pods they rule out nodes; among members they are Rules."""
 
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
@@ -22,7 +22,7 @@ _SpreadScope = tuple[Spread, frozenset[str], tuple[NodeSelector, ...], tuple[Tol
 def rule_selectors(pods: Iterable[Pod], neighbours: Iterable[Tenant]) -> list[PodSelector]:
     """Every selector that may pick a member."""
     demands = {id(pod.demand): pod.demand for pod in pods}.values()
-    own = {rule.pods for demand in demands for rule in (*demand.affinity, *demand.anti_affinity, *demand.spread)}
+    own = {selector for demand in demands for selector in demand.selectors}
     return list(own | {term.pods for tenant in neighbours for term in tenant.pod.demand.anti_affinity})
 
 

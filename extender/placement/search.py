@@ -84,7 +84,7 @@ def _refusal(snapshot: Snapshot, request: Request, problem: Problem, budget: Bud
 
 
 def _at_best(snapshot: Snapshot, request: Request) -> Request:
-    """The request without vetoes, and without affinity to outsiders: on empty nodes there are none, yet one may come."""
+    """Without vetoes, and without affinity to outsiders: on empty nodes there are none, yet one may come."""
 
     @cache
     def among_members(terms: tuple[AffinityTerm, ...]) -> bool:

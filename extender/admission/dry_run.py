@@ -1,0 +1,65 @@
+"""Where the pending pods would go: the queue and the search of `serve`, without a kube-scheduler to steer."""
+
+from dataclasses import dataclass, replace
+
+from extender.admission.group import Group
+from extender.admission.queue import Queue
+from extender.admission.roster import Roster
+from extender.cache.cluster import Cache
+from extender.model.placement import Tenant, Verdict
+from extender.model.pod import GroupKey
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    group: GroupKey
+    verdict: Verdict
+    reason: str
+    tenants: tuple[Tenant, ...]
+    unplaced: tuple[str, ...]  # pod names
+
+
+def dry_run(cache: Cache, search_budget: float) -> list[Decision]:
+    """In the queue's order. The cache is left with the placements reserved."""
+    groups: dict[GroupKey, Group] = {}
+    for pod in cache.pods.values():
+        if pod.pending or pod.marking.group:
+            key = pod.group_key
+            groups.setdefault(key, Group(Roster(key), len(groups))).roster.put(pod.uid, pod)
+    queue = Queue(cache, search_budget)
+    placed: dict[Group, list[Tenant]] = {}
+    for group in groups.values():
+        if any(pod.pending for pod in group.roster.members.values()):
+            placed[group] = []
+            _review(group, queue)
+    order = sorted(placed, key=lambda group: group.rank)
+    cache.take_changes()
+    while first := queue.first():
+        result = queue.start(first).run()
+        queue.keep(first, result.keep)
+        first.outcome = result.outcome
+        for tenant in result.outcome.tenants:
+            cache.reserve(tenant)
+            first.roster.put(tenant.pod.uid, replace(tenant.pod, node=tenant.node))
+            placed[first].append(tenant)
+        if result.outcome.tenants:
+            _review(first, queue)
+        queue.due |= queue.helped_by(cache.take_changes())
+    return [_decision(group, placed[group]) for group in order]
+
+
+def _review(group: Group, queue: Queue) -> None:
+    queue.remove(group)
+    group.standing = group.roster.standing()
+    group.outcome = group.standing.held
+    if group.standing.pending and not group.standing.held:
+        queue.due.add(group)
+
+
+def _decision(group: Group, tenants: list[Tenant]) -> Decision:
+    unplaced = tuple(pod.name for pod in group.roster.members.values() if pod.pending)
+    started_now = tenants and not group.standing.missing
+    verdict = Verdict.PLACED if started_now or group.outcome is None else group.outcome.verdict
+    reason = group.wording(group.outcome.reason) if group.outcome else ""
+    ordered = tuple(sorted(tenants, key=lambda tenant: (len(tenant.pod.name), tenant.pod.name)))
+    return Decision(group.key, verdict, reason, ordered, unplaced)

@@ -1,0 +1,292 @@
+"""A group's way from the queue to its Bindings, and back when something goes wrong."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+from extender.admission.barrier import Barrier
+from extender.admission.effects import Commit, Effect, Milestone, Report
+from extender.admission.group import Group, Plan, State
+from extender.admission.job import Job, Result
+from extender.admission.marks import Marks
+from extender.admission.notices import Notices
+from extender.admission.queue import Queue
+from extender.admission.settings import Settings
+from extender.admission.timers import Timers
+from extender.admission.vetoes import Vetoes
+from extender.cache.cluster import Cache
+from extender.model.placement import Outcome, Tenant, Verdict
+from extender.model.pod import Pod
+from extender.placement.reasons import plural
+from extender.placement.search import still_fits
+
+SILENCE = 3.0  # longer than kube-scheduler's longest back-off in the shipped configuration
+SILENT_VETOES_IN_A_ROW = 3  # each holds the group's room for SILENCE, so others get a turn after this many
+FIRST_REST, LONGEST_REST = 2.0, 120.0
+UNDECIDED_REST = 6  # times the budget, so that one hard group cannot keep the search to itself
+
+
+class Lifecycle:
+    def __init__(self, cache: Cache, settings: Settings, effects: list[Effect]) -> None:
+        self._cache = cache
+        self._settings = settings
+        self._effects = effects
+        self._tokens = (f"{settings.instance}-{number}" for number in count())
+        self.queue = Queue(cache, settings.search_budget)
+        self.barrier = Barrier(effects)
+        self.marks = Marks(settings.instance)
+        self.notices = Notices(self.marks)
+        self.timers: Timers[Group] = Timers()
+        self.plans: dict[Group, Plan] = {}
+        self.job: Job | None = None
+        self._job_outdated = False
+
+    def review(self, group: Group, now: float) -> None:
+        """Its members have changed."""
+        if group.state is State.COMMITTING:
+            return  # it is reviewed when the commit ends
+        standing = group.standing = group.roster.standing()
+        if standing.held:
+            self._stand_down(group, State.HELD, standing.held, now)
+        elif not standing.pending:
+            self._stand_down(group, State.IDLE, None, now)
+        elif not (group.state is State.GATHERING and _plan_suits_members(group)):
+            self._enqueue(group, now)
+
+    def retry_helped(self, now: float) -> None:
+        while changes := self._cache.take_changes():
+            for group in self.queue.helped_by(changes):
+                if group.state is State.SEARCHING:
+                    self._job_outdated = True
+                else:
+                    self._enqueue(group, now)
+            if changes.nodes or changes.volumes:
+                for group in [group for group in self.plans if group.state is State.GATHERING]:
+                    if not self._plan_holds(group):
+                        self._enqueue(group, now)
+
+    def next_job(self) -> Job | None:
+        group = None if self.job else self.queue.first()
+        if group is None:
+            return None
+        group.move(State.SEARCHING)
+        self.job, self._job_outdated = self.queue.start(group), False
+        return self.job
+
+    def searched(self, job: Job, result: Result, now: float) -> None:
+        group, outcome, self.job = job.group, result.outcome, None
+        if group.state is not State.SEARCHING:
+            return  # its members changed meanwhile
+        if outcome.verdict is Verdict.PLACED:
+            if still_fits(self.queue.view([t.pod for t in outcome.tenants], group.rank), outcome.tenants):
+                self._steer(group, outcome.tenants, now)
+            else:
+                self._enqueue(group, now)
+            return
+        if group.vetoes and outcome.verdict is Verdict.WAITING:
+            outcome = replace(outcome, reason=f"{outcome.reason} {group.vetoes.first}")
+        if outcome.verdict is Verdict.UNDECIDED:
+            group.rest_until = now + UNDECIDED_REST * job.seconds
+        if outcome != group.outcome:
+            self._report(group, Milestone.REFUSED, outcome.reason)
+        self._explain(group, outcome, now)
+        self._abandon(group)
+        self.queue.keep(group, result.keep)
+        group.move(State.REFUSED)
+        if group.vetoes and group not in self.timers:
+            self.timers.set(group, now + group.vetoes.life)
+        if self._job_outdated:
+            self._enqueue(group, now)
+
+    def veto(self, group: Group, pod: Pod, offered: Sequence[str], now: float) -> None:
+        assert group.plan
+        text = group.vetoes.add(pod, group.plan.tenants[pod.uid].node, offered=offered)
+        self._report(group, Milestone.VETOED, text)
+        self._enqueue(group, now)
+
+    def arrived(self, group: Group, uid: str, now: float) -> None:
+        plan = group.plan
+        assert plan
+        if uid not in plan.arrived:
+            plan.arrived.add(uid)
+            plan.progress, plan.paused = now, 0.0
+        self._commit_if_gathered(group, now)
+
+    def commit_alone(self, group: Group, tenant: Tenant, now: float) -> None:
+        """A pod that passed through is bound where kube-scheduler chose."""
+        self._hold(group, [tenant], now)
+        self._commit(group)
+
+    def bound(self, group: Group, uid: str, error: str, now: float) -> None:
+        self.barrier.answer(uid, error)
+        group.unbound.discard(uid)
+        if error:
+            group.failures[uid] = error
+        if group.unbound:
+            return
+        assert group.plan
+        tenants, failures = group.plan.tenants, group.failures
+        group.plan, group.failures = None, {}  # the reservations last until the watch shows the pods bound
+        del self.plans[group]
+        group.move(State.IDLE)
+        if not failures:
+            self._report(group, Milestone.BOUND, plural(len(tenants), "pod"))
+            group.vetoes, group.silences, group.rests, group.outcome = Vetoes(), 0, 0, None
+            self.notices.withdraw(group)
+            return
+        for uid, error in failures.items():
+            self._let_go(uid, error)
+        if len(failures) < len(tenants):
+            self.queue.keep(group, tuple(tenants[uid] for uid in failures))
+        failure = min(failures.values())
+        self._report(group, Milestone.BIND_FAILED, failure)
+        self._set_back(group, now)
+        self._explain(group, Outcome(Verdict.WAITING, f"could not be bound whole: {failure.rstrip('.')}."), now)
+
+    def tick(self, now: float) -> None:
+        for group in self.timers.expired(now):
+            if group.state is State.GATHERING:
+                self._check_stall(group, now)
+                continue
+            if group.state is not State.RESTING:
+                group.vetoes.expire()
+            self._enqueue(group, now)
+
+    def _enqueue(self, group: Group, now: float) -> None:
+        self.queue.remove(group)
+        if now < group.rest_until:
+            self._abandon(group)
+            group.move(State.RESTING)
+            self.timers.set(group, group.rest_until)
+            return
+        if group.state in (State.GATHERING, State.RESTING):
+            self.timers.cancel(group)
+        group.move(State.QUEUED)
+        self.queue.due.add(group)
+
+    def _stand_down(self, group: Group, state: State, why: Outcome | None, now: float) -> None:
+        if why:
+            self._explain(group, why, now)
+        else:
+            group.outcome = None
+            self.notices.withdraw(group)
+        self._abandon(group)
+        self._leave_queue(group)
+        group.move(state)
+
+    def _leave_queue(self, group: Group) -> None:
+        self.queue.remove(group)
+        self.queue.keep(group, ())
+        self.timers.cancel(group)
+
+    def _explain(self, group: Group, outcome: Outcome, now: float) -> None:
+        group.outcome = outcome
+        self.notices.post(group, group.wording(outcome.reason), now)
+
+    def _steer(self, group: Group, tenants: Sequence[Tenant], now: float) -> None:
+        plan = self._hold(group, tenants, now)
+        for uid, tenant in plan.tenants.items():
+            self.marks.steer(uid, plan.tokens[uid], tenant.node if self._settings.nominate else "")
+        if not (group.vetoes.rounds or group.rests):  # on a retry the old reason most likely still holds
+            group.outcome = None
+            self.notices.withdraw(group)
+        group.move(State.GATHERING)
+        self.timers.set(group, now + min(SILENCE, self._settings.bind_timeout))
+        nodes = {tenant.node for tenant in tenants}
+        self._report(group, Milestone.PLANNED, f"{plural(len(tenants), 'pod')} on {plural(len(nodes), 'node')}")
+        self._commit_if_gathered(group, now)
+
+    def _hold(self, group: Group, tenants: Sequence[Tenant], now: float) -> Plan:
+        """Reserve a plan. Members that keep their node keep their token and their open call."""
+        old = group.plan or Plan({}, {}, now)
+        plan = Plan({tenant.pod.uid: tenant for tenant in tenants}, {}, now)
+        for uid in old.tenants.keys() - plan.tenants.keys():
+            self._let_go(uid, f"{group.roster.subject} was planned again without this pod")
+        for uid, tenant in plan.tenants.items():
+            stays = uid in old.tenants and old.tenants[uid].node == tenant.node
+            plan.tokens[uid] = old.tokens[uid] if stays else next(self._tokens)
+            if self.barrier.waits(uid, tenant.node):
+                plan.arrived.add(uid)
+            else:
+                self.barrier.answer(uid, f"{group.roster.subject} was planned again, with this pod on {tenant.node}")
+            self._cache.reserve(tenant)
+        group.plan = self.plans[group] = plan
+        self._leave_queue(group)
+        return plan
+
+    def _abandon(self, group: Group) -> None:
+        why = group.wording(group.outcome.reason if group.outcome else "gave up its plan.")
+        for uid in group.plan.tenants if group.plan else ():
+            self._let_go(uid, why)
+        group.plan = None
+        self.plans.pop(group, None)
+
+    def _let_go(self, uid: str, why: str) -> None:
+        self.barrier.answer(uid, why)
+        self._cache.release(uid)
+        self.marks.steer(uid, "", "")
+
+    def _plan_holds(self, group: Group) -> bool:
+        assert group.plan
+        tenants = [replace(tenant, pod=self._cache.pods[uid]) for uid, tenant in group.plan.tenants.items()]
+        return still_fits(self._cache.snapshot([tenant.pod for tenant in tenants]), tenants)
+
+    def _commit_if_gathered(self, group: Group, now: float) -> None:
+        plan = group.plan
+        if group.state is not State.GATHERING or not plan or len(plan.arrived) < len(plan.tenants):
+            return
+        if all(self.barrier.waits(uid, tenant.node) for uid, tenant in plan.tenants.items()):
+            if self._plan_holds(group):
+                self._commit(group)
+            else:
+                self._enqueue(group, now)
+
+    def _commit(self, group: Group) -> None:
+        assert group.plan
+        group.move(State.COMMITTING)
+        group.unbound = set(group.plan.tenants)
+        self.timers.cancel(group)
+        self._effects.append(Commit(tuple(group.plan.tenants.values())))
+
+    def _check_stall(self, group: Group, now: float) -> None:
+        plan, timeout = group.plan, self._settings.bind_timeout
+        assert plan
+        quiet = now - plan.progress - plan.paused
+        absent = [tenant for uid, tenant in plan.tenants.items() if not self.barrier.waits(uid, tenant.node)]
+        silent = [tenant for tenant in absent if tenant.pod.uid in group.complaints]
+        if silent and quiet >= min(SILENCE, timeout):
+            for tenant in silent:
+                text = group.vetoes.add(tenant.pod, tenant.node, group.complaints[tenant.pod.uid])
+                self._report(group, Milestone.VETOED, text)
+            group.silences += 1
+            if group.silences % SILENT_VETOES_IN_A_ROW == 0:
+                self._set_back(group, now)
+                self._explain(group, Outcome(Verdict.WAITING, f"has a place, but {group.vetoes.first}"), now)
+            self._enqueue(group, now)
+        elif quiet >= timeout:
+            late = f"has a place, but kube-scheduler did not bring {absent[0].pod.name} to bind within {timeout:g} s."
+            self._report(group, Milestone.TIMED_OUT, late)
+            self._set_back(group, now)
+            self._explain(group, Outcome(Verdict.WAITING, late), now)
+            self._enqueue(group, now)
+        else:
+            self.timers.set(group, now + max(0.05, min(timeout - quiet, SILENCE - quiet if quiet < SILENCE else 1.0)))
+
+    def _set_back(self, group: Group, now: float) -> None:
+        group.rest_until = now + min(FIRST_REST * 2 ** min(group.rests, 8), LONGEST_REST)
+        group.rests += 1
+
+    def _report(self, group: Group, milestone: Milestone, detail: str) -> None:
+        self._effects.append(Report(group.key, milestone, detail))
+
+
+def _plan_suits_members(group: Group) -> bool:
+    """A further member may come and go without disturbing a plan."""
+    assert group.plan
+    standing, planned = group.standing, group.plan.tenants
+    pending = {pod.uid: pod for pod in standing.pending}
+    return (
+        len(planned) >= standing.quorum
+        and all(uid in pending and pending[uid].demand == tenant.pod.demand for uid, tenant in planned.items())
+        and all(pod.uid in planned for pod in standing.pending if standing.requires(pod))
+    )

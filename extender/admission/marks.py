@@ -1,0 +1,116 @@
+"""Keeps what is written on pending pods equal to what admission wants there: plan, nomination and reason.
+
+It compares with what the watch shows, so a nomination that a late bind error erased is written again, and one that an
+earlier run left behind is cleared.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+
+from extender.admission.effects import Announce, Effect, Mark
+from extender.admission.roster import subject
+from extender.admission.timers import Timers
+from extender.model.pod import Pod
+
+WATCH_LAG = 0.5  # the same patch is not sent again sooner
+LONGEST_RETRY = 30.0
+REWRITE_GRACE = 3.0  # how long kube-scheduler gets to put a new reason into the condition itself
+
+
+@dataclass(slots=True)
+class _Marks:
+    pod: Pod
+    plan: str = ""
+    nominated: str = ""
+    reason: str = ""
+    announced: str = ""
+    wake: bool = False
+    untold_since: float | None = None  # the condition has lacked the reason since then
+    writing: bool = False
+    sent: tuple[str, str, str] | None = None
+    repeats: int = 0
+    repeat_at: float = 0.0
+
+
+class Marks:
+    def __init__(self, instance: str) -> None:
+        self._pods: dict[str, _Marks] = {}
+        self._stale: dict[str, None] = {}
+        self._wakes = (f"{instance}-{number}" for number in count())
+        self.timers: Timers[str] = Timers()
+
+    def observe(self, pod: Pod) -> None:
+        self._pods.setdefault(pod.uid, _Marks(pod)).pod = pod
+        self._stale[pod.uid] = None
+
+    def forget(self, uid: str) -> None:
+        self._pods.pop(uid, None)
+        self.timers.cancel(uid)
+
+    def steer(self, uid: str, plan: str, nominated: str) -> None:
+        if marks := self._touch(uid):
+            marks.plan, marks.nominated = plan, nominated
+
+    def explain(self, uid: str, reason: str) -> None:
+        marks = self._pods.get(uid)
+        if marks and marks.reason != reason:
+            marks.reason, marks.untold_since = reason, None
+            self._touch(uid)
+
+    def wake(self, uid: str) -> None:
+        if marks := self._touch(uid):
+            marks.wake = True
+
+    def written(self, uid: str, now: float) -> None:
+        if marks := self._touch(uid):
+            marks.writing = False
+            marks.repeat_at = now + min(WATCH_LAG * 2 ** min(marks.repeats, 8), LONGEST_RETRY)
+
+    def flush(self, now: float) -> Iterator[Effect]:
+        stale, self._stale = self._stale | dict.fromkeys(self.timers.expired(now)), {}
+        for marks in filter(None, map(self._pods.get, stale)):
+            if marks.reason and marks.reason != marks.announced:
+                marks.announced = marks.reason
+                yield Announce(marks.pod, marks.reason)
+            if not marks.writing and (mark := self._next_mark(marks, now)):
+                marks.writing = True
+                yield mark
+
+    def _touch(self, uid: str) -> _Marks | None:
+        if uid in self._pods:
+            self._stale[uid] = None
+        return self._pods.get(uid)
+
+    def _next_mark(self, marks: _Marks, now: float) -> Mark | None:
+        pod = marks.pod
+        reason = self._reason_to_write(marks, now)
+        if (pod.plan, pod.nominated) == (marks.plan, marks.nominated) and not reason and not marks.wake:
+            marks.repeats = 0
+            marks.repeat_at = min(marks.repeat_at, now + WATCH_LAG)
+            return None
+        patch = marks.plan, marks.nominated, reason
+        if patch == marks.sent and not marks.wake and now < marks.repeat_at:
+            self.timers.set(pod.uid, marks.repeat_at)
+            return None
+        marks.repeats = marks.repeats + 1 if patch == marks.sent else 0
+        wake, marks.wake, marks.sent = next(self._wakes) if marks.wake else "", False, patch
+        return Mark(pod, marks.plan, marks.nominated, wake, reason)
+
+    def _reason_to_write(self, marks: _Marks, now: float) -> str:
+        """A pod that `filter` turned away is woken instead: kube-scheduler then quotes the reason, and it stays."""
+        pod = marks.pod
+        if not marks.reason or marks.reason.rstrip(".") in pod.refusal or pod.gates:
+            marks.untold_since = None
+            return ""
+        ours = f"{subject(pod.group_key)} "
+        quoted = ours in pod.refusal and not pod.refusal.startswith(ours)
+        if pod.refusal and not quoted:
+            return marks.reason
+        if marks.untold_since is None:
+            marks.untold_since = now
+            marks.wake |= quoted
+        if now >= marks.untold_since + REWRITE_GRACE:
+            return marks.reason
+        self.timers.set(pod.uid, marks.untold_since + REWRITE_GRACE)
+        return ""

@@ -1,0 +1,98 @@
+"""Who is searched for next, who keeps freed room, and which refused groups a change could help."""
+
+from typing import TypeVar
+
+from extender.admission.group import Group, Rank, State
+from extender.admission.job import Job
+from extender.cache.cluster import Cache, Changes
+from extender.cache.snapshot import Snapshot
+from extender.model.constraints import PodSelector
+from extender.model.frozen import Amounts
+from extender.model.placement import Tenant, Verdict
+from extender.model.pod import Pod
+from extender.selectors.labels import selects_pod
+
+K = TypeVar("K")
+
+
+class Queue:
+    def __init__(self, cache: Cache, search_budget: float) -> None:
+        self._cache = cache
+        self._search_budget = search_budget
+        self.due: set[Group] = set()
+        self._kept: dict[Group, tuple[Tenant, ...]] = {}
+        # A group is parked from the moment its snapshot is taken, so that no change falls between search and refusal.
+        self.parked: dict[Group, tuple[set[Amounts], set[PodSelector]]] = {}
+        self._by_requests: dict[Amounts, set[Group]] = {}
+        self._by_selector: dict[PodSelector, set[Group]] = {}
+        self._with_volumes: set[Group] = set()
+
+    def first(self) -> Group | None:
+        """A group that is being planned again holds room meanwhile, so it does not wait its turn."""
+        return min(self.due, key=lambda group: (group.plan is None, group.rank), default=None)
+
+    def start(self, group: Group) -> Job:
+        self.remove(group)
+        request = group.request()
+        demands = {id(pod.demand): pod.demand for pod in request.pods}.values()
+        requests = {demand.requests for demand in demands}
+        selectors = {selector for demand in demands for selector in demand.selectors}
+        self.parked[group] = requests, selectors
+        for asked in requests:
+            self._by_requests.setdefault(asked, set()).add(group)
+        for selector in selectors:
+            self._by_selector.setdefault(selector, set()).add(group)
+        if any(demand.volume_claims for demand in demands):
+            self._with_volumes.add(group)
+        snapshot = self.view(request.pods, group.rank)
+        return Job(group, snapshot, request, group.standing.missing, self._search_budget)
+
+    def remove(self, group: Group) -> None:
+        self.due.discard(group)
+        self._with_volumes.discard(group)
+        requests, selectors = self.parked.pop(group, ((), ()))
+        for asked in requests:
+            _discard(self._by_requests, asked, group)
+        for selector in selectors:
+            _discard(self._by_selector, selector, group)
+
+    def view(self, pods: list[Pod], rank: Rank) -> Snapshot:
+        """The cluster, less the room kept for groups that come first and are of no lower priority."""
+        ahead = (kept for group, kept in self._kept.items() if group.rank < rank and group.rank[1] <= rank[1])
+        return self._cache.snapshot(pods).with_([tenant for kept in ahead for tenant in kept])
+
+    def keep(self, group: Group, tenants: tuple[Tenant, ...]) -> None:
+        before = self._kept.pop(group, ())
+        if tenants:
+            self._kept[group] = tenants
+        if _seats(before) != _seats(tenants):
+            self._cache.note_freed(tenant.node for tenant in before)
+
+    def kept_nodes(self) -> set[str]:
+        return {tenant.node for kept in self._kept.values() for tenant in kept}
+
+    def helped_by(self, changes: Changes) -> set[Group]:
+        if changes.nodes or changes.anything:
+            return set(self.parked)
+        helped = set(self._with_volumes) if changes.volumes else set()
+        for selector, groups in self._by_selector.items():
+            if any(selects_pod(selector, pod, self._cache.namespaces) for pod in changes.neighbours):
+                helped |= groups
+        for requests, groups in self._by_requests.items() if changes.freed else ():
+            if any(self._cache.has_room(node, requests) for node in changes.freed):
+                helped.update(group for group in groups if not _never_fits(group))
+        return helped
+
+
+def _never_fits(group: Group) -> bool:
+    return group.state is State.REFUSED and group.outcome is not None and group.outcome.verdict is Verdict.NEVER_FITS
+
+
+def _seats(tenants: tuple[Tenant, ...]) -> set[tuple[str, str]]:
+    return {(tenant.pod.uid, tenant.node) for tenant in tenants}
+
+
+def _discard(index: dict[K, set[Group]], key: K, group: Group) -> None:
+    index[key].discard(group)
+    if not index[key]:
+        del index[key]

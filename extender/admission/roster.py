@@ -1,0 +1,100 @@
+"""A group's members, and what they add up to: whether it has started, and who must be placed together now."""
+
+from dataclasses import dataclass, replace
+
+from extender.model import names
+from extender.model.placement import Outcome, Verdict
+from extender.model.pod import GroupKey, Phase, Pod
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    pending: tuple[Pod, ...] = ()  # oldest first, without those behind a scheduling gate
+    quorum: int = 1
+    started: bool = False
+    missing: int = 0  # how far a group with running members is short of its size
+    priority: int = 0
+    since: float = 0.0
+    held: Outcome | None = None  # why there is nothing to search for
+
+    def requires(self, pod: Pod) -> bool:
+        return pod.marking.required and not self.started
+
+
+class Roster:
+    def __init__(self, key: GroupKey) -> None:
+        self.key = key
+        self.members: dict[str, Pod] = {}  # pending, running or succeeded
+        self._outlasted: set[str] = set()  # were pending when another member succeeded
+
+    @property
+    def subject(self) -> str:
+        return subject(self.key)
+
+    def put(self, uid: str, pod: Pod | None) -> bool:
+        """Whether the standing may have changed."""
+        old = self.members.get(uid)
+        if pod is None or not counts_as_member(pod):
+            self._outlasted.discard(uid)
+            return self.members.pop(uid, None) is not None
+        self.members[uid] = pod
+        if old and old.running and pod.phase is Phase.SUCCEEDED:
+            self._outlasted.update(other.uid for other in self.members.values() if other.pending)
+        return old is None or _unmarked(old) != _unmarked(pod)
+
+    def standing(self) -> Standing:
+        waiting = [pod for pod in self.members.values() if pod.pending]
+        if not waiting:
+            return Standing()
+        running = [pod for pod in self.members.values() if pod.running]
+        live = waiting + running
+        pending = sorted((pod for pod in waiting if not pod.gates), key=lambda p: (p.created, len(p.name), p.name))
+        base = Standing(tuple(pending), priority=min(p.priority for p in live), since=min(p.created for p in live))
+        sizes = {pod.marking.size: pod for pod in sorted(live, key=lambda p: p.name, reverse=True) if pod.marking.size}
+        if fault := self._fault(waiting, sizes):
+            return replace(base, held=Outcome(Verdict.INVALID, f"is invalid: {fault}."))
+        size = next(iter(sizes), 1)
+        succeeded = self._succeeded_in_this_run(live)
+        if running or succeeded or any(pod.uid in self._outlasted for pod in waiting):
+            missing = max(0, size - len(running) - succeeded) if running else 0
+            held = None if pending else _incomplete(0, len(waiting), waiting)
+            return replace(base, started=True, missing=missing, held=held)
+        gated = [pod for pod in waiting if pod.gates]
+        if len(pending) < size or any(pod.marking.required for pod in gated):
+            return replace(base, quorum=size, held=_incomplete(len(pending), size, gated))
+        return replace(base, quorum=size)
+
+    def _fault(self, waiting: list[Pod], sizes: dict[int, Pod]) -> str:
+        faulty = min((pod for pod in waiting if pod.marking.fault), key=lambda pod: pod.name, default=None)
+        if faulty:
+            return faulty.marking.fault + ("" if self.key.lone_uid else f" (on pod {faulty.name})")
+        if len(sizes) > 1:
+            stated = ", ".join(f"{pod.name} says {size}" for size, pod in sorted(sizes.items())[:3])
+            return f"its members disagree on {names.GROUP_SIZE}: {stated}"
+        return "" if sizes or self.key.lone_uid else f"{names.GROUP_SIZE} is missing"
+
+    def _succeeded_in_this_run(self, live: list[Pod]) -> int:
+        """A name may be used again while the pods of an earlier run still lie around."""
+        owners = {pod.owner for pod in live if pod.owner}
+        first = min(pod.created for pod in live)
+        done = (pod for pod in self.members.values() if pod.phase is Phase.SUCCEEDED)
+        return sum(pod.owner in owners or first < pod.finished for pod in done)
+
+
+def counts_as_member(pod: Pod) -> bool:
+    """A terminating pod holds room, but belongs to no group: its name may already be in use again."""
+    return not pod.deleting and pod.phase is not Phase.FAILED
+
+
+def subject(key: GroupKey) -> str:
+    """How every reason begins."""
+    return f"pod {key.name}" if key.lone_uid else f"group {key.name}"
+
+
+def _incomplete(present: int, size: int, gated: list[Pod]) -> Outcome:
+    behind = f", and {len(gated)} behind the scheduling gate {gated[0].gates[0]}" if gated else ""
+    return Outcome(Verdict.INCOMPLETE, f"is incomplete: it has {present} of {size} members{behind}.")
+
+
+def _unmarked(pod: Pod) -> Pod:
+    return replace(pod, version="", plan="", nominated="", refusal="")

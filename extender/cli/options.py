@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from extender.model.duration import parse_duration
+from extender.model.errors import InputError
+
+NOT_PLACED = 1
+
+
+class Output(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+def duration(text: str) -> float:
+    try:
+        return parse_duration(str(text))
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
+def duration_option(variable: str, text: str) -> object:
+    return typer.Option(envvar=variable, parser=duration, metavar="DURATION", help=text)
+
+
+OutputOption = Annotated[Output, typer.Option("--output", "-o", help="How to print the answer.")]
+KubeconfigOption = Annotated[
+    Path | None,
+    typer.Option(envvar="MUSTER_KUBECONFIG", help="Default: the pod's service account, then the usual file."),
+]
+SearchBudgetOption = Annotated[
+    float, duration_option("MUSTER_SEARCH_BUDGET", "How long the exact search may work on one group, such as 5s.")
+]

@@ -1,0 +1,25 @@
+"""Answers on standard output."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def print_json(value: Any) -> None:
+    sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+
+def print_table(table: Table, remarks: Sequence[Text] = ()) -> None:
+    """Into a pipe nothing is folded, so that grep finds whole names."""
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    with console.capture() as capture:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+    for remark in remarks:
+        console.print()
+        console.print(remark, soft_wrap=True)

@@ -1,0 +1,66 @@
+"""muster serve"""
+
+import logging
+import secrets
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from extender.cli.options import KubeconfigOption, SearchBudgetOption, duration_option
+from extender.model.errors import InputError
+from extender.placement.budget import DEFAULT_SECONDS
+
+
+class LogLevel(StrEnum):
+    DEBUG = "debug"
+    INFO = "info"
+    WARNING = "warning"
+
+
+def serve(
+    kubeconfig: KubeconfigOption = None,
+    listen: Annotated[
+        str, typer.Option(envvar="MUSTER_LISTEN", metavar="HOST:PORT", help="Where kube-scheduler calls.")
+    ] = "127.0.0.1:8888",
+    status_listen: Annotated[
+        str, typer.Option(envvar="MUSTER_STATUS_LISTEN", metavar="HOST:PORT", help="Metrics and probes.")
+    ] = "127.0.0.1:8889",
+    scheduler_name: Annotated[
+        list[str] | None,
+        typer.Option(envvar="MUSTER_SCHEDULER_NAME", show_default="muster", help="A profile to plan for; repeatable."),
+    ] = None,
+    bind_timeout: Annotated[
+        float, duration_option("MUSTER_BIND_TIMEOUT", "Give up a plan when no member has arrived for this long.")
+    ] = 120,
+    search_budget: SearchBudgetOption = DEFAULT_SECONDS,
+    nominate: Annotated[
+        bool,
+        typer.Option(envvar="MUSTER_NOMINATE", help="Set nominatedNodeName. Off needs percentageOfNodesToScore: 100."),
+    ] = True,
+    log_level: Annotated[LogLevel, typer.Option(envvar="MUSTER_LOG_LEVEL")] = LogLevel.INFO,
+) -> None:
+    """Run the extender."""
+    addresses = _address("--listen", listen), _address("--status-listen", status_listen)
+    if bind_timeout <= 0:
+        raise InputError("--bind-timeout must be above zero")
+
+    import uvloop
+
+    from extender.admission.settings import Settings
+    from extender.server.service import run_service
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("extender").setLevel(log_level.upper())
+    sys.setswitchinterval(0.001)  # how long the search's thread can keep `filter` waiting
+    profiles = frozenset(name for given in scheduler_name or ["muster"] for name in given.split(",") if name)
+    settings = Settings(profiles, bind_timeout, search_budget, nominate, instance=secrets.token_hex(4))
+    uvloop.run(run_service(kubeconfig, *addresses, settings))
+
+
+def _address(flag: str, text: str) -> tuple[str, int]:
+    host, colon, port = text.rpartition(":")
+    if not colon or not (port.isascii() and port.isdecimal()) or len(port) > 5 or int(port) > 65535:
+        raise InputError(f"{flag} must be HOST:PORT, not {text!r}")
+    return host.strip("[]") or "0.0.0.0", int(port)

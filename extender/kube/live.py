@@ -1,0 +1,25 @@
+"""One look at a cluster, for commands that take `--live`."""
+
+from pathlib import Path
+
+from extender.kube.client import ApiError, connect
+from extender.model.json import Json
+from extender.readers.kinds import KINDS, POD
+
+FORBIDDEN = 403
+_PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
+
+
+async def live_objects(kubeconfig: Path | None) -> dict[str, list[Json]]:
+    """By kind. Of the pods, only those on a node."""
+    async with connect(kubeconfig) as api:
+        objects = {
+            kind.name: await api.items(kind.path, {"fieldSelector": "spec.nodeName!="} if kind is POD else None)
+            for kind in KINDS
+        }
+        try:
+            objects["PriorityClass"] = await api.items(_PRIORITY_CLASSES)
+        except ApiError as error:  # needed only by pods that name one, and those then say so
+            if error.status != FORBIDDEN:
+                raise
+        return objects

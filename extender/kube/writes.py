@@ -1,0 +1,155 @@
+"""Muster's writes: marks on pending pods, their Events, and Bindings."""
+
+import asyncio
+import logging
+from datetime import UTC, datetime
+from itertools import count
+
+from extender.admission.effects import Announce, Mark
+from extender.kube.client import STRATEGIC_PATCH, Api, ApiError
+from extender.model import names
+from extender.model.json import Json
+from extender.model.placement import Tenant
+from extender.model.pod import Pod
+from extender.telemetry.metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+GONE, CONFLICT, UNAUTHORIZED = 404, 409, 401
+REFUSALS_BEFORE_GIVING_UP = 3
+EVENT_TRIES = 4
+EVENT_REASON = "GroupWaiting"
+LONGEST_PAUSE = 2.0
+
+
+class Writes:
+    def __init__(self, api: Api, metrics: Metrics) -> None:
+        self._api = api
+        self._metrics = metrics
+        # Together below the client's 100 connections, and apart so that Events never hold up Bindings.
+        self._binding, self._marking, self._announcing = (asyncio.Semaphore(n) for n in (40, 32, 4))
+
+    async def mark(self, mark: Mark) -> None:
+        """One try. Admission sees from the watch whether it has to be repeated."""
+        pod = mark.pod
+        annotations = {names.PLAN: mark.plan or None} | ({names.WAKE: mark.wake} if mark.wake else {})
+        metadata: Json = {"uid": pod.uid, "annotations": annotations}
+        status: Json = {"nominatedNodeName": mark.nominated or None}
+        if mark.reason:
+            metadata["resourceVersion"] = pod.version  # it must not land on a pod that has been bound since
+            status["conditions"] = [
+                {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": mark.reason}
+            ]
+        try:
+            async with self._marking:
+                self._metrics.api_writes.labels("status").inc()
+                await self._api.patch(
+                    f"{pod_path(pod)}/status", {"metadata": metadata, "status": status}, STRATEGIC_PATCH
+                )
+        except ApiError as error:
+            if error.status not in (GONE, CONFLICT):
+                log.warning("cannot update pod %s/%s: %s", pod.namespace, pod.name, error)
+                await asyncio.sleep(error.retry_after)
+
+    async def announce(self, announce: Announce) -> None:
+        pod = announce.pod
+        async with self._announcing:
+            for attempt in range(EVENT_TRIES):
+                try:
+                    await self._set_event(pod, announce.reason)
+                    return
+                except ApiError as error:
+                    if not error.transient or attempt == EVENT_TRIES - 1:
+                        log.warning("cannot record an Event for %s/%s: %s", pod.namespace, pod.name, error)
+                        return
+                    await asyncio.sleep(pause(attempt, error))
+
+    async def bind(self, tenant: Tenant) -> str:
+        """Why the pod is not bound there, or nothing if it is.
+
+        It rolls forward until the outcome is certain: a write that timed out may have landed, and its room must stay
+        reserved until that is known.
+        """
+        pod, refusals = tenant.pod, 0
+        for attempt in count():
+            try:
+                async with self._binding:
+                    self._metrics.api_writes.labels("binding").inc()
+                    await self._api.create(f"{pod_path(pod)}/binding", _binding(tenant))
+                return ""
+            except ApiError as error:
+                failure = error
+            if not failure.transient and failure.status != UNAUTHORIZED:
+                try:
+                    settled = await self._settled(tenant)
+                except ApiError as error:
+                    failure = error
+                else:
+                    refusals += 1
+                    if settled is not None:
+                        return settled
+                    if refusals >= REFUSALS_BEFORE_GIVING_UP:
+                        return f"the API server refused to bind {pod.name}: {failure}"
+            log.warning("cannot bind %s/%s yet: %s", pod.namespace, pod.name, failure)
+            await asyncio.sleep(pause(attempt, failure))
+        raise AssertionError("count() does not end")
+
+    async def _settled(self, tenant: Tenant) -> str | None:
+        """As `bind` answers, or None while the pod can still be bound."""
+        pod = tenant.pod
+        try:
+            stored = await self._api.get(pod_path(pod))
+        except ApiError as error:
+            if error.status != GONE:
+                raise
+            return f"{pod.name} was deleted"
+        node = stored["spec"].get("nodeName")
+        if stored["metadata"]["uid"] != pod.uid or (stored["metadata"].get("deletionTimestamp") and not node):
+            return f"{pod.name} was deleted"
+        if node:
+            return "" if node == tenant.node else f"{pod.name} is already bound to {node}"
+        return None
+
+    async def _set_event(self, pod: Pod, message: str) -> None:
+        """Its name follows from the pod, so a new cause or a restart rewrites the one Event."""
+        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        path, name = (
+            f"/api/v1/namespaces/{pod.namespace}/events",
+            f"{pod.name[:200].rstrip('.-')}.muster-{pod.uid[:13]}",
+        )
+        involved = {"apiVersion": "v1", "kind": "Pod", "namespace": pod.namespace, "name": pod.name, "uid": pod.uid}
+        event = {
+            "metadata": {"name": name},
+            "involvedObject": involved,
+            "type": "Warning",
+            "reason": EVENT_REASON,
+            "message": message,
+            "source": {"component": "muster"},
+            "count": 1,
+            "firstTimestamp": now,
+            "lastTimestamp": now,
+        }
+        self._metrics.api_writes.labels("event").inc()
+        try:
+            await self._api.create(path, event)
+        except ApiError as error:
+            if error.status != CONFLICT:
+                raise
+            await self._api.patch(f"{path}/{name}", {"message": message, "lastTimestamp": now})
+
+
+def pod_path(pod: Pod) -> str:
+    return f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
+
+
+def pause(attempt: int, error: ApiError) -> float:
+    return max(error.retry_after, min(0.05 * 2.0 ** min(attempt, 10), LONGEST_PAUSE))
+
+
+def _binding(tenant: Tenant) -> Json:
+    return {
+        "apiVersion": "v1",
+        "kind": "Binding",
+        "metadata": {"name": tenant.pod.name, "uid": tenant.pod.uid},
+        "target": {"kind": "Node", "name": tenant.node},
+    }

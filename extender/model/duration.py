@@ -1,0 +1,19 @@
+"""Durations as Go writes them: 90s, 2m, 1h30m."""
+
+import re
+
+from extender.model.errors import InputError
+
+_SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0}
+_NUMBER = r"[0-9]{1,9}(?:\.[0-9]{1,9})?"
+_PART = rf"({_NUMBER})(ms|s|m|h)"
+
+
+def parse_duration(text: str) -> float:
+    """In seconds, which is also what a bare number means."""
+    text = text.strip()
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    if not re.fullmatch(f"(?:{_PART})+", text):
+        raise InputError(f"{text[:80]!r} is not a duration; write it like 30s, 2m or 1h30m")
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, text))

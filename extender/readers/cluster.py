@@ -1,0 +1,136 @@
+"""Documents from files, and objects from a live cluster, into a cache."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from extender.cache.cluster import Cache
+from extender.model.errors import InputError
+from extender.model.json import Json
+from extender.model.pod import Pod
+from extender.readers.defaults import Defaults, ephemeral_claims
+from extender.readers.files import Document
+from extender.readers.kinds import KINDS, POD
+from extender.readers.metadata import read_namespace, read_owner
+from extender.readers.workloads import WORKLOAD_GROUPS, expand
+from extender.schemas import core
+from extender.schemas.scalars import validate
+from extender.schemas.workloads import WORKLOAD
+
+MAX_PODS = 500_000
+_KINDS = {kind.name: kind for kind in KINDS}
+_SCHEMAS = {kind.name: (kind.api_group, kind.schema) for kind in KINDS}
+_SCHEMAS |= {kind: (group, WORKLOAD) for kind, group in WORKLOAD_GROUPS.items()}
+_SCHEMAS["PriorityClass"] = "scheduling.k8s.io", core.PRIORITY_CLASS
+_NOW = float(2**40)  # a pod with no creation time is newer than any that has one
+
+Identity = tuple[str, str, str]  # kind, namespace and name
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    cache: Cache
+    notes: list[str]  # what was left out, and why
+
+
+def load_cluster(documents: Sequence[Document], live: Mapping[str, list[Json]] | None = None) -> Loaded:
+    """`live` holds objects by kind. A file's object takes the place of a live one of the same name."""
+    notes: list[str] = []
+    given = _checked(documents, notes)
+    existing = {
+        _identity(kind, body): Document(body | {"kind": kind}, f"{kind} {body['metadata']['name']} in the cluster")
+        for kind, bodies in (live or {}).items()
+        for body in bodies
+    }
+    objects = _with_created(existing | given, notes)
+    defaults, cache = Defaults(), Cache()
+    for document in objects:
+        defaults.learn(document.kind, document.body)
+    for document in objects:
+        if kind := _KINDS.get(document.kind):
+            with _at(document):
+                value = kind.read(defaults.complete(kind.name, document.body))
+                key = kind.key(document.body["metadata"])
+                if kind is POD:
+                    value = _admitted(value, cache)
+                    key = value.uid
+                kind.store(cache, key, value)
+    strays = sorted({pod.node for pod in cache.pods.values() if pod.occupies} - cache.nodes.keys())
+    if strays:
+        notes.append(f"running pods name nodes that are not given: {', '.join(strays[:5])}")
+    return Loaded(cache, notes)
+
+
+def _admitted(pod: Pod, cache: Cache) -> Pod:
+    """Copies of one exported pod often keep its UID."""
+    uid = f"{pod.namespace}/{pod.name}/{pod.uid}" if pod.uid in cache.pods else pod.uid
+    return replace(pod, uid=uid, created=pod.created or _NOW)
+
+
+@contextmanager
+def _at(document: Document) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{document.place}: {error}") from error
+
+
+def _identity(kind: str, body: Json) -> Identity:
+    return kind, read_namespace(body["metadata"]), body["metadata"]["name"]
+
+
+def _checked(documents: Sequence[Document], notes: list[str]) -> dict[Identity, Document]:
+    checked: dict[Identity, Document] = {}
+    skipped: Counter[str] = Counter()
+    for number, document in enumerate(documents):
+        group, schema = _SCHEMAS.get(document.kind, (None, None))
+        if schema is None or (document.api_group != group and document.body.get("apiVersion")):
+            skipped[f"{document.kind}.{document.api_group}".rstrip(".")] += 1
+            continue
+        with _at(document):
+            body = validate(schema, _named(document.body, number)) | {"kind": document.kind}
+            earlier = checked.setdefault(_identity(document.kind, body), Document(body, document.place))
+            if earlier.body != body:
+                raise InputError(f"differs from the one of that name in {earlier.place}")
+    if skipped:
+        notes.append("not read: " + ", ".join(f"{count} {kind}" for kind, count in sorted(skipped.items())))
+    return checked
+
+
+def _named(body: Json, number: int) -> Json:
+    metadata = body.get("metadata")
+    if isinstance(metadata, dict) and not metadata.get("name") and metadata.get("generateName"):
+        return body | {"metadata": metadata | {"name": f"{metadata['generateName']}{number}"}}
+    return body
+
+
+def _with_created(objects: dict[Identity, Document], notes: list[str]) -> list[Document]:
+    """With the pods and claims that controllers would create. A workload whose pods are given stands for no more."""
+    owners = {
+        (owner.kind, namespace, owner.name)
+        for (_, namespace, _), document in objects.items()
+        if (owner := read_owner(document.body["metadata"]))
+    }
+    owners |= {  # a live cluster's ReplicaSets are not listed, but their names give the Deployment away
+        ("Deployment", namespace, name.rpartition("-")[0]) for kind, namespace, name in owners if kind == "ReplicaSet"
+    }
+    everything: list[Document] = []
+    for identity, document in objects.items():
+        created = [(document.kind, document.body)]
+        with _at(document):
+            if document.kind in WORKLOAD_GROUPS:
+                if identity in owners:
+                    notes.append(f"{document.kind} {identity[2]} already has pods, which stand for it")
+                    continue
+                created = list(expand(document.kind, document.body))
+            for kind, body in created[:]:
+                if kind == "Pod" and not body["spec"].get("nodeName"):
+                    schema = _KINDS["PersistentVolumeClaim"].schema
+                    created += (("PersistentVolumeClaim", validate(schema, c)) for c in ephemeral_claims(body))
+            for kind, body in created:
+                if body is document.body or kind == "Pod" or _identity(kind, body) not in objects:
+                    everything.append(Document(body | {"kind": kind}, document.place))
+            if len(everything) > MAX_PODS:
+                raise InputError(f"the files stand for more than the limit of {MAX_PODS:,} objects")
+    return everything

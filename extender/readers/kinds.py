@@ -1,0 +1,76 @@
+"""Each kind of object that the cache holds: where the API serves it, how it is checked, and how it is stored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from extender.cache.cluster import Cache
+from extender.model.frozen import FrozenMap
+from extender.model.json import Json
+from extender.readers.metadata import read_labels, read_namespace
+from extender.readers.nodes import read_node
+from extender.readers.pods import read_pod
+from extender.readers.volumes import read_storage_class, read_volume, read_volume_claim
+from extender.schemas import core, storage
+from extender.selectors.labels import NAMESPACE_NAME
+
+
+def by_name(metadata: Json) -> Any:
+    return metadata["name"]
+
+
+def by_namespace(metadata: Json) -> Any:
+    return read_namespace(metadata), metadata["name"]
+
+
+def by_uid(metadata: Json) -> Any:
+    return metadata.get("uid") or "/".join(by_namespace(metadata))
+
+
+@dataclass(frozen=True, slots=True)
+class Kind:
+    name: str
+    path: str
+    schema: TypeAdapter[Any]
+    key: Callable[[Json], Any]  # from metadata
+    read: Callable[[Json], Any]
+    store: Callable[[Cache, Any, Any], None]
+
+    @property
+    def api_group(self) -> str:
+        return self.path.split("/")[2] if self.path.startswith("/apis/") else ""
+
+
+NODE = Kind("Node", "/api/v1/nodes", core.NODE, by_name, read_node, Cache.set_node)
+POD = Kind("Pod", "/api/v1/pods", core.POD, by_uid, read_pod, Cache.set_pod)
+KINDS = (
+    NODE,
+    POD,
+    Kind(
+        "Namespace",
+        "/api/v1/namespaces",
+        core.NAMESPACE,
+        by_name,
+        lambda raw: FrozenMap(read_labels(raw["metadata"]) | {NAMESPACE_NAME: raw["metadata"]["name"]}),
+        Cache.set_namespace,
+    ),
+    Kind("PersistentVolume", "/api/v1/persistentvolumes", storage.VOLUME, by_name, read_volume, Cache.set_volume),
+    Kind(
+        "PersistentVolumeClaim",
+        "/api/v1/persistentvolumeclaims",
+        storage.VOLUME_CLAIM,
+        by_namespace,
+        read_volume_claim,
+        Cache.set_volume_claim,
+    ),
+    Kind(
+        "StorageClass",
+        "/apis/storage.k8s.io/v1/storageclasses",
+        storage.STORAGE_CLASS,
+        by_name,
+        read_storage_class,
+        Cache.set_storage_class,
+    ),
+)

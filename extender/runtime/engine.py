@@ -1,0 +1,189 @@
+"""Runs admission: feeds it the watches, keeps its timers and its search worker, and carries out its effects."""
+
+import asyncio
+import logging
+import math
+from collections import Counter
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from typing import Any
+
+from extender.admission.barrier import Call
+from extender.admission.core import Admission, Offer
+from extender.admission.effects import Announce, Answer, Commit, Effect, Mark, Milestone, Report
+from extender.admission.group import State
+from extender.admission.job import Job, Result
+from extender.admission.settings import Settings
+from extender.cache.cluster import Cache
+from extender.kube.client import Api
+from extender.kube.watch import Watch
+from extender.kube.writes import Writes
+from extender.model.placement import Outcome, Tenant, Verdict
+from extender.model.pod import Pod
+from extender.readers.kinds import KINDS, POD, Kind
+from extender.runtime.feed import Feed
+from extender.telemetry.metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+SHUTDOWN_GRACE = 20.0  # for commits under way; within a pod's default 30 s
+
+
+class Engine:
+    def __init__(self, api: Api, settings: Settings) -> None:
+        self.cache = Cache()
+        self.metrics = Metrics()
+        self.ready = False
+        self._admission = Admission(self.cache, settings)
+        self._writes = Writes(api, self.metrics)
+        self._watches = [Watch(api, kind.path, Feed(kind, self._storer(kind))) for kind in KINDS]
+        self._now = asyncio.get_running_loop().time
+        self._stirred = asyncio.Event()
+        self._worker = ThreadPoolExecutor(1, "search")
+        self._tasks = asyncio.TaskGroup()
+        self._commits: set[asyncio.Task[None]] = set()
+        self._calls: dict[int, asyncio.Future[str]] = {}
+        self._call_ids = count()
+
+    async def run(self) -> None:
+        """Until cancelled. A fault in any task ends it: the API server is the only store, so a restart is safe."""
+        try:
+            async with self._tasks:
+                for watch in self._watches:
+                    self._spawn(watch.run())
+                self._worker.submit(_load_solver)
+                for watch in self._watches:
+                    await watch.synced.wait()
+                self.ready = True
+                log.info("ready, with %d nodes and %d pods", len(self.cache.nodes), len(self.cache.pods))
+                await self._work()
+        finally:
+            self._worker.shutdown(wait=False, cancel_futures=True)
+
+    async def drain(self) -> None:
+        """Take on nothing new, let commits under way finish, and release the bind calls that still wait."""
+        self._step()
+        self.ready = False
+        if self._commits:
+            await asyncio.wait(self._commits, timeout=SHUTDOWN_GRACE)
+        for effect in self._admission.step(self._now()):
+            if isinstance(effect, Answer):
+                self._carry_out(effect)
+        for call in list(self._calls):
+            self._carry_out(Answer(call, "Muster is shutting down"))
+
+    def filter(self, pod: Pod, offered: Sequence[str]) -> Offer:
+        self._stirred.set()
+        return self._admission.filter(pod, offered, self._now())
+
+    def prioritize(self, pod: Pod, offered: Sequence[str]) -> list[int]:
+        return self._admission.prioritize(pod, offered)
+
+    async def bind(self, uid: str, node: str) -> str:
+        """The error, if any. Cancelling it withdraws the arrival, but never a commit that has begun."""
+        call = Call(next(self._call_ids), uid, node)
+        self._calls[call.id] = asyncio.get_running_loop().create_future()
+        try:
+            self._admission.bind_opened(call, self._now())
+            self._stirred.set()
+            return await self._calls[call.id]
+        finally:
+            del self._calls[call.id]
+            self._admission.bind_closed(call)
+
+    def refresh_gauges(self) -> None:
+        metrics, states = self.metrics, Counter(group.state for group in self._admission.groups.values())
+        for state in State:
+            metrics.groups.labels(state.value).set(states[state])
+        metrics.binds_waiting.set(self._admission.binds_waiting)
+        metrics.nodes.set(len(self.cache.nodes))
+        metrics.pods.set(len(self.cache.pods))
+        metrics.reserved_pods.set(len(self.cache.reservations))
+
+    def _storer(self, kind: Kind) -> Callable[[Any, Any], None]:
+        def store(key: Any, value: Any) -> None:
+            if kind is POD:
+                self._admission.set_pod(key, value, self._now())
+            else:
+                kind.store(self.cache, key, value)
+            self._stirred.set()
+
+        return store
+
+    async def _work(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            self._stirred.clear()
+            self._step()
+            deadline = self._admission.next_deadline if self.ready else math.inf
+            # The loop's clock counts whole milliseconds, and a timer that fires early would find nothing due.
+            timer = loop.call_at(deadline + 0.001, self._stirred.set) if deadline < math.inf else None
+            await self._stirred.wait()
+            if timer:
+                timer.cancel()
+
+    def _step(self) -> None:
+        if not self.ready:
+            return
+        for effect in self._admission.step(self._now()):
+            self._carry_out(effect)
+        if job := self._admission.next_job(self._now()):
+            self._spawn(self._search(job))
+
+    def _carry_out(self, effect: Effect) -> None:
+        match effect:
+            case Answer(call, error):
+                if call in self._calls and not self._calls[call].done():
+                    self._calls[call].set_result(error)
+            case Mark():
+                self._spawn(self._mark(effect))
+            case Announce():
+                self._spawn(self._writes.announce(effect))
+            case Commit(tenants):
+                for tenant in tenants:
+                    commit = self._spawn(self._bind(tenant))
+                    self._commits.add(commit)
+                    commit.add_done_callback(self._commits.discard)
+            case Report():
+                self._report(effect)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        return self._tasks.create_task(work)
+
+    async def _search(self, job: Job) -> None:
+        try:
+            with self.metrics.search_seconds.time():
+                result = await asyncio.get_running_loop().run_in_executor(self._worker, job.run)
+        except Exception:  # one group's request must not stop every other group, now and after each restart
+            log.exception("the search for %s failed", job.group.key)
+            result = Result(Outcome(Verdict.UNDECIDED, "met a fault in Muster's search; the log has the details."))
+        self.metrics.searches.labels(result.outcome.verdict.value).inc()
+        self._admission.searched(job, result, self._now())
+        self._stirred.set()
+
+    async def _mark(self, mark: Mark) -> None:
+        await self._writes.mark(mark)
+        self._admission.marked(mark.pod.uid, self._now())
+        self._stirred.set()
+
+    async def _bind(self, tenant: Tenant) -> None:
+        error = await self._writes.bind(tenant)
+        self._admission.bound(tenant, error, self._now())
+        self._stirred.set()
+
+    def _report(self, report: Report) -> None:
+        routine = report.group.lone_uid and report.milestone in (Milestone.PLANNED, Milestone.BOUND)
+        log.log(logging.DEBUG if routine else logging.INFO, "%s %s: %s", report.group, report.milestone, report.detail)
+        match report.milestone:
+            case Milestone.VETOED:
+                self.metrics.vetoes.inc()
+            case Milestone.TIMED_OUT:
+                self.metrics.bind_timeouts.inc()
+            case Milestone.BOUND | Milestone.BIND_FAILED:
+                self.metrics.commits.labels("bound" if report.milestone is Milestone.BOUND else "failed").inc()
+
+
+def _load_solver() -> None:
+    """Ahead of the first hard group, which should not wait for OR-Tools to load."""
+    import extender.placement.exact.model  # noqa: F401

@@ -1,0 +1,40 @@
+"""Turns one watch's raw objects into values of the model."""
+
+import logging
+from collections.abc import Callable, Set
+from typing import Any
+
+from extender.model.errors import InputError
+from extender.model.json import Json
+from extender.readers.kinds import Kind
+
+log = logging.getLogger(__name__)
+
+
+class Feed:
+    def __init__(self, kind: Kind, store: Callable[[Any, Any], None]) -> None:
+        self._kind = kind
+        self._store = store
+        self._uids: dict[Any, str] = {}  # by key, since a name may come back as another object
+
+    def put(self, item: Json) -> None:
+        metadata = item["metadata"]
+        try:
+            value = self._kind.read(item)
+        except InputError as error:
+            log.warning("cannot read %s %s: %s", self._kind.name, metadata["name"], error)
+            return
+        key = self._kind.key(metadata)
+        self._uids[key] = metadata["uid"]
+        self._store(key, value)
+
+    def delete(self, item: Json) -> None:
+        self._drop(self._kind.key(item["metadata"]))
+
+    def retain(self, uids: Set[str]) -> None:
+        for key in [key for key, uid in self._uids.items() if uid not in uids]:
+            self._drop(key)
+
+    def _drop(self, key: Any) -> None:
+        self._uids.pop(key, None)
+        self._store(key, None)

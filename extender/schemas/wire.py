@@ -1,0 +1,43 @@
+"""kube-scheduler's requests. Its Go structs have no JSON tags, so fields are capitalised and unused ones null."""
+
+from typing import Annotated, Any, Required
+
+from pydantic import AfterValidator, Field, TypeAdapter
+from typing_extensions import TypedDict
+
+from extender.schemas.core import Named, Pod
+
+Word = Annotated[str, Field(min_length=1, max_length=253)]
+
+
+class NamedNode(TypedDict):
+    metadata: Named
+
+
+class NodeList(TypedDict, total=False):
+    items: list[NamedNode] | None
+
+
+class Offer(TypedDict, total=False):
+    """For `filter` and `prioritize`. `nodeCacheCapable` decides which of the two lists is sent."""
+
+    Pod: Required[Pod]
+    Nodes: NodeList | None
+    NodeNames: list[str] | None
+
+
+class Bind(TypedDict):
+    PodName: Word
+    PodNamespace: Word
+    PodUID: Word
+    Node: Word
+
+
+def _with_nodes(offer: Offer) -> Offer:
+    if offer.get("Nodes") is None and offer.get("NodeNames") is None:
+        raise ValueError("one of Nodes and NodeNames is needed")
+    return offer
+
+
+OFFER: TypeAdapter[Any] = TypeAdapter(Annotated[Offer, AfterValidator(_with_nodes)])
+BIND: TypeAdapter[Any] = TypeAdapter(Bind)

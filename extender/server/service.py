@@ -1,0 +1,67 @@
+"""The running extender: two listeners and the engine, until a signal stops them."""
+
+import asyncio
+import logging
+import resource
+import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from aiohttp import web
+
+from extender.admission.settings import Settings
+from extender.kube.client import connect
+from extender.model.errors import MusterError
+from extender.runtime.engine import Engine
+from extender.server.status import status_app
+from extender.server.verbs import verbs_app
+
+log = logging.getLogger(__name__)
+
+BACKLOG = 8192  # every member's bind call opens a connection at once
+KEEP_ALIVE = 120.0  # above Go's 90 s, so that kube-scheduler is the one to close an idle connection
+
+Address = tuple[str, int]
+
+
+async def run_service(kubeconfig: Path | None, listen: Address, status_listen: Address, settings: Settings) -> None:
+    _allow_many_connections()
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with connect(kubeconfig) as api:
+        engine = Engine(api, settings)
+        async with _listening(verbs_app(engine), listen), _listening(status_app(engine), status_listen):
+            log.info("verbs on %s:%d, status on %s:%d", *listen, *status_listen)
+            running = asyncio.create_task(engine.run())
+            running.add_done_callback(lambda _: stop.set())
+            await stop.wait()
+            if not running.done():
+                await engine.drain()
+                running.cancel()
+            with suppress(asyncio.CancelledError):
+                await running
+
+
+@asynccontextmanager
+async def _listening(app: web.Application, address: Address) -> AsyncIterator[None]:
+    # A handler must be cancelled when its caller goes, or a dead bind call would count as an arrival.
+    runner = web.AppRunner(
+        app, handler_cancellation=True, access_log=None, keepalive_timeout=KEEP_ALIVE, shutdown_timeout=2
+    )
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, *address, backlog=BACKLOG).start()
+        except OSError as error:
+            raise MusterError(f"cannot listen on {address[0]}:{address[1]}: {error.strerror or error}") from error
+        yield
+    finally:
+        await runner.cleanup()
+
+
+def _allow_many_connections() -> None:
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

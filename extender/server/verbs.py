@@ -1,0 +1,110 @@
+"""filter, prioritize and bind, in kube-scheduler's wire format."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+import orjson
+from aiohttp import web
+
+from extender.admission.core import Offer
+from extender.model.errors import InputError
+from extender.model.json import Json
+from extender.model.pod import Pod
+from extender.readers.pods import read_pod
+from extender.runtime.engine import Engine
+from extender.schemas import wire
+from extender.schemas.scalars import validate
+
+MAX_BODY_BYTES = 256 * 2**20  # without nodeCacheCapable, a request holds every feasible Node
+SAMPLE_SIZE = 100  # kube-scheduler never offers a sample smaller than this
+NOT_READY = "Muster is not ready: it is starting or stopping"
+_FIELDS = {name.lower(): name for name in (*wire.Offer.__annotations__, *wire.Bind.__annotations__)}
+
+
+def verbs_app(engine: Engine) -> web.Application:
+    verbs = _Verbs(engine)
+    app = web.Application(client_max_size=MAX_BODY_BYTES)
+    for verb in (verbs.filter, verbs.prioritize, verbs.bind):
+        app.router.add_post(f"/{verb.__name__}", _handler(engine, verb))
+    return app
+
+
+def _handler(
+    engine: Engine, verb: Callable[[Json], Awaitable[Any]]
+) -> Callable[[web.Request], Awaitable[web.Response]]:
+    seconds = engine.metrics.verb_seconds.labels(verb.__name__)
+
+    async def handle(request: web.Request) -> web.Response:
+        with seconds.time():
+            try:
+                return _json(await verb(await _body(request)))
+            except InputError as error:
+                return _json({"Error": str(error)}, status=400)
+
+    return handle
+
+
+async def _body(request: web.Request) -> Json:
+    if (request.content_length or 0) > MAX_BODY_BYTES:
+        raise web.HTTPRequestEntityTooLarge(MAX_BODY_BYTES, request.content_length or 0)
+    try:
+        body = orjson.loads(await request.read())
+    except (orjson.JSONDecodeError, web.RequestPayloadError) as error:
+        raise InputError(f"the body is not JSON: {error}") from error
+    if not isinstance(body, dict):
+        raise InputError("the body must be a JSON object")
+    return {_FIELDS.get(key.lower(), str(key)): value for key, value in body.items()}  # Go ignores case too
+
+
+def _json(value: Any, status: int = 200) -> web.Response:
+    try:
+        return web.Response(body=orjson.dumps(value), status=status, content_type="application/json")
+    except orjson.JSONEncodeError as error:
+        raise InputError(f"the request cannot be answered: {error}") from error
+
+
+class _Verbs:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+
+    async def filter(self, body: Json) -> Json:
+        pod, offered = _offer(body)
+        reply: Json = {"Nodes": None, "NodeNames": None, "FailedNodes": {}, "FailedAndUnresolvableNodes": {}}
+        if not self._engine.ready:
+            return reply | {"Error": NOT_READY}
+        offer = self._engine.filter(pod, offered)
+        passed = set(offer.passed)
+        if body.get("NodeNames") is not None:
+            reply["NodeNames"] = offer.passed
+        else:
+            nodes = zip(offered, body["Nodes"].get("items") or (), strict=True)
+            reply["Nodes"] = {"items": [node for name, node in nodes if name in passed]}
+        # Unresolvable, since evicting pods for one member would not bring its group any nearer.
+        return reply | {"FailedAndUnresolvableNodes": self._failures(offer, offered, passed), "Error": ""}
+
+    async def prioritize(self, body: Json) -> list[Json]:
+        pod, offered = _offer(body)
+        scores = self._engine.prioritize(pod, offered) if self._engine.ready else [0] * len(offered)
+        return [{"Host": name, "Score": score} for name, score in zip(offered, scores, strict=True)]
+
+    async def bind(self, body: Json) -> Json:
+        call = validate(wire.BIND, body)
+        return {"Error": await self._engine.bind(call["PodUID"], call["Node"]) if self._engine.ready else NOT_READY}
+
+    def _failures(self, offer: Offer, offered: Sequence[str], passed: set[str]) -> dict[str, str]:
+        reason = offer.reason.rstrip(".")
+        if passed or len(offered) < SAMPLE_SIZE:
+            return {name: reason for name in offered if name not in passed}
+        # kube-scheduler counts the failures in its sample into the pod's condition. The next sample differs, so the
+        # condition changes, which wakes the pod, without end. Answering for every node keeps the counts still.
+        failures = dict.fromkeys((*self._engine.cache.table.names, *offered), "held back by Muster")
+        failures[next(iter(failures))] = reason
+        return failures
+
+
+def _offer(body: Json) -> tuple[Pod, list[str]]:
+    checked = validate(wire.OFFER, body)
+    names = checked.get("NodeNames")
+    if names is None:
+        names = [node["metadata"]["name"] for node in checked["Nodes"].get("items") or ()]
+    return read_pod(checked["Pod"]), names

@@ -1,0 +1,32 @@
+"""Prometheus metrics. No label takes its value from a user's text, so the number of series is bounded."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+_VERB_BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10, 60, 300)
+_SEARCH_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        self.verb_seconds = self._histogram("verb_seconds", "Time to answer kube-scheduler", _VERB_BUCKETS, "verb")
+        self.search_seconds = self._histogram("search_seconds", "Time for one search", _SEARCH_BUCKETS)
+        self.searches = self._counter("searches", "Searches, by their verdict", "verdict")
+        self.commits = self._counter("commits", "Groups and lone pods whose Bindings were written", "result")
+        self.vetoes = self._counter("vetoes", "Planned nodes that kube-scheduler refused")
+        self.bind_timeouts = self._counter("bind_timeouts", "Plans given up because a member did not reach bind")
+        self.api_writes = self._counter("api_writes", "Writes sent to the API server", "kind")
+        self.binds_waiting = self._gauge("binds_waiting", "Open bind calls")
+        self.groups = self._gauge("groups", "Groups, by their state", "state")
+        self.nodes = self._gauge("nodes", "Nodes in the cache")
+        self.pods = self._gauge("pods", "Pods in the cache")
+        self.reserved_pods = self._gauge("reserved_pods", "Pods whose room is reserved and that are not seen bound")
+
+    def _counter(self, name: str, text: str, *labels: str) -> Counter:
+        return Counter(name, text, labels, namespace="muster", registry=self.registry)
+
+    def _gauge(self, name: str, text: str, *labels: str) -> Gauge:
+        return Gauge(name, text, labels, namespace="muster", registry=self.registry)
+
+    def _histogram(self, name: str, text: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
+        return Histogram(name, text, labels, namespace="muster", registry=self.registry, buckets=buckets)
