@@ -144,7 +144,7 @@ class Admission:
         if node in offered:
             return [node]
         told = pod.plan == group.plan.tokens[pod.uid] and (pod.nominated == node or not self._settings.nominate)
-        if told and group.state is State.GATHERING:
+        if told and group.state is not State.COMMITTING:
             self._life.veto(group, pod, offered, now)
         return []
 

@@ -78,13 +78,13 @@ class Lifecycle:
         if group.state is not State.SEARCHING:
             return  # its members changed meanwhile
         if outcome.verdict is Verdict.PLACED:
-            if still_fits(self.queue.view([t.pod for t in outcome.tenants], group.rank), outcome.tenants):
+            if still_fits(self.queue.view(job.request.pods, group.rank), outcome.tenants):
                 self._steer(group, outcome.tenants, now)
             else:
                 self._enqueue(group, now)
             return
         if group.vetoes and outcome.verdict is Verdict.WAITING:
-            outcome = replace(outcome, reason=f"{outcome.reason} {group.vetoes.first}")
+            outcome = replace(outcome, reason=group.vetoes.reason)
         if outcome.verdict is Verdict.UNDECIDED:
             group.rest_until = now + UNDECIDED_REST * job.seconds
         if outcome != group.outcome:
@@ -261,7 +261,7 @@ class Lifecycle:
             group.silences += 1
             if group.silences % SILENT_VETOES_IN_A_ROW == 0:
                 self._set_back(group, now)
-                self._explain(group, Outcome(Verdict.WAITING, f"has a place, but {group.vetoes.first}"), now)
+                self._explain(group, Outcome(Verdict.WAITING, group.vetoes.reason), now)
             self._enqueue(group, now)
         elif quiet >= timeout:
             late = f"has a place, but kube-scheduler did not bring {absent[0].pod.name} to bind within {timeout:g} s."

@@ -12,7 +12,7 @@ class Vetoes:
     def __init__(self) -> None:
         self.banned: dict[str, frozenset[str]] = {}  # nodes by pod UID
         self.favoured: frozenset[str] = frozenset()
-        self.first = ""  # in words; the first, so that the reason does not change with each further one
+        self.reason = ""  # names the first, so that it does not change with each further one
         self.rounds = 0  # how often they have expired without the group being bound
 
     def __bool__(self) -> bool:
@@ -33,9 +33,9 @@ class Vetoes:
         self.favoured = frozenset(offered) or self.favoured
         said = f": {message[:LONGEST_MESSAGE].rstrip('. ')}" if message else ""
         text = f"kube-scheduler refused {pod.name} on {node}{said}."
-        self.first = self.first or text
+        self.reason = self.reason or f"has a place, but {text}"
         return text
 
     def expire(self) -> None:
-        self.banned, self.favoured, self.first = {}, frozenset(), ""
+        self.banned, self.favoured, self.reason = {}, frozenset(), ""
         self.rounds += 1

@@ -11,7 +11,8 @@ from extender.model.json import Json
 
 log = logging.getLogger(__name__)
 
-WATCH_SECONDS = 60  # the server ends each watch after this, so a longer silence means a dead connection
+WATCH_SECONDS = 90  # above the minute between bookmarks
+DEAD_AFTER = WATCH_SECONDS + 10.0  # the server ends each watch in time, so a longer silence is a dead connection
 FIRST_RETRY, LAST_RETRY = 0.2, 5.0
 EXPIRED = 410
 
@@ -35,7 +36,6 @@ class Watch:
         self._query = dict(query or {})
         self._version: str | None = None
         self.synced = asyncio.Event()
-        self.lists = 0
 
     async def run(self) -> None:
         delay = FIRST_RETRY
@@ -64,7 +64,6 @@ class Watch:
             version = page["metadata"]["resourceVersion"]
         self._sink.retain(uids)
         self._version = version
-        self.lists += 1
         self.synced.set()
 
     async def _follow(self) -> None:
@@ -75,7 +74,7 @@ class Watch:
             "resourceVersion": self._version or "",
             "timeoutSeconds": str(WATCH_SECONDS),
         }
-        async with aclosing(self._api.lines(self._path, query, silence=WATCH_SECONDS + 10)) as events:
+        async with aclosing(self._api.lines(self._path, query, silence=DEAD_AFTER)) as events:
             async for event in events:
                 kind, item = event["type"], event["object"]
                 if kind == "ERROR":

@@ -14,7 +14,8 @@ from extender.placement.pod_rules import add_pod_rules, rule_selectors
 from extender.placement.problem import Problem, Shape
 from extender.selectors.labels import describe, selects_pod
 
-# Preferences outrank packing. Among them: what kube-scheduler said, then soft taints, then node affinity's weights.
+# Preferences outrank packing. Among them: staying put, what kube-scheduler said, soft taints, node affinity's weights.
+PREVIOUS_WEIGHT = 3_000_000
 HINT_WEIGHT = 1_000_000
 SOFT_TAINT_WEIGHT = 10_000
 
@@ -72,6 +73,8 @@ def _shape(snapshot: Snapshot, request: Request, index: int, members: list[Membe
         shape.preference += weight * nodes.matching(term)
     if request.favoured or request.avoided:
         shape.preference += HINT_WEIGHT * nodes.named(request.favoured) - HINT_WEIGHT * nodes.named(request.avoided)
+    if previous := {member.previous for member in members if member.previous}:
+        shape.preference += PREVIOUS_WEIGHT * nodes.named(previous)
     return shape
 
 

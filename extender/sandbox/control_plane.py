@@ -130,6 +130,7 @@ class ControlPlane:
             "--leader-elect=false",
             "--controllers=" + ",".join(["*", *(f"-{name}" for name in IDLE_CONTROLLERS)]),
             "--feature-gates=WatchListClient=false",  # this etcd cannot serve it, and each refusal is logged
+            "--pvclaimbinder-sync-period=1s",  # a volume and claim made together otherwise wait up to 15 s
             "--kube-api-qps=500",
             "--kube-api-burst=1000",
             f"--flex-volume-plugin-dir={self.workspace.folder / 'flex-volumes'}",  # the default is made under /usr

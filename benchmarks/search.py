@@ -1,0 +1,64 @@
+"""How long the search takes: snapshot, search and the check before reserving."""
+
+import random
+import statistics
+import time
+
+from benchmarks.tight import tight_group
+from extender.model.placement import Member, Request, Verdict
+from extender.placement.budget import Budget
+from extender.placement.search import search, still_fits
+from tests.makers import ZONE, apart, node, pod, spread
+from tests.planning import cache_of
+
+RUNS = 9
+
+
+def timed_search(cache) -> tuple[float, Verdict]:
+    pending = [one for one in cache.pods.values() if one.pending]
+    start = time.perf_counter()
+    outcome = search(cache.snapshot(pending), Request(tuple(map(Member, pending)), len(pending)), Budget())
+    assert not outcome.tenants or still_fits(cache.snapshot(pending), outcome.tenants)
+    return 1000 * (time.perf_counter() - start), outcome.verdict
+
+
+def report(title: str, cache, expected: Verdict = Verdict.PLACED) -> None:
+    runs = [timed_search(cache) for _ in range(RUNS + 1)]
+    assert {verdict for _, verdict in runs} == {expected}, runs
+    median = statistics.median(ms for ms, _ in runs[1:])
+    print(f"{title}: median {median:.0f} ms, first run {runs[0][0]:.0f} ms")
+
+
+def uneven_cluster(count: int) -> list[dict]:
+    rng = random.Random(1)
+    objects = []
+    for index in range(count):
+        objects.append(node(f"n{index}", cpu=128, memory="1Ti", gpus=8, zone=f"z{index % 4}"))
+        for tenant in range(rng.randint(0, 4)):
+            asks = {"cpu": rng.randint(1, 30), "memory": f"{rng.randint(1, 200)}Gi", "gpus": rng.randint(0, 2)}
+            objects.append(pod(f"t{index}-{tenant}", on=f"n{index}", **asks))
+    return objects
+
+
+def three_shapes(**rules) -> list[dict]:
+    shapes = [(512, {"gpus": 8, "cpu": 96}), (384, {"gpus": 2, "cpu": 16, "memory": "128Gi"}), (128, {"cpu": 8})]
+    return [
+        pod(f"m{kind}-{index}", group="g", size=1024, labels={"app": "g"}, **asks, **rules)
+        for kind, (count, asks) in enumerate(shapes)
+        for index in range(count)
+    ]
+
+
+def large_groups() -> None:
+    cluster, title = uneven_cluster(5000), "1,024 members of three shapes on 5,000 nodes"
+    report(title, cache_of(cluster, three_shapes()))
+    report(f"{title}, one a node", cache_of(cluster, three_shapes(affinity=apart("kubernetes.io/hostname", app="g"))))
+    even = [spread(ZONE, {"app": "g"})]
+    report(f"{title}, spread over 4 zones", cache_of(cluster, three_shapes(topologySpreadConstraints=even)))
+
+
+def tight_groups() -> None:
+    runs = [timed_search(cache_of(*tight_group(seed))) for seed in range(120)]
+    times = sorted(ms for ms, _ in runs)
+    placed = sum(verdict is Verdict.PLACED for _, verdict in runs)
+    print(f"tight groups: {placed} of {len(runs)} placed, median {times[60]:.0f} ms, slowest {times[-1]:.0f} ms")

@@ -1,0 +1,99 @@
+"""List and watch against a loopback server that misbehaves in ways that a real one cannot be made to on demand."""
+
+import asyncio
+import json
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from extender.kube import watch
+from extender.kube.client import connect
+from extender.kube.watch import Watch
+
+
+def item(name, version="1"):
+    return {"metadata": {"name": name, "uid": name, "resourceVersion": version}}
+
+
+def event(kind, body):
+    return json.dumps({"type": kind, "object": body}).encode() + b"\n"
+
+
+class Names(set):
+    def put(self, one):
+        self.add(one["metadata"]["name"])
+
+    def delete(self, one):
+        self.discard(one["metadata"]["name"])
+
+    def retain(self, uids):
+        self.intersection_update(uids)
+
+
+@pytest.fixture
+def follow(tmp_path):
+    async def follow(*replies):
+        """Answers each request with the next reply. Returns the names known at the end, and the queries."""
+        queries, names, done = [], Names(), asyncio.Event()
+
+        async def answer(request):
+            queries.append(dict(request.query))
+            if len(queries) > len(replies):
+                done.set()
+                await asyncio.Event().wait()
+            reply = replies[len(queries) - 1]
+            if reply == "silence":
+                await web.StreamResponse().prepare(request)
+                await asyncio.Event().wait()
+            if isinstance(reply, int):
+                return web.json_response({"message": "no"}, status=reply)
+            return web.json_response(reply) if isinstance(reply, dict) else web.Response(body=reply)
+
+        app = web.Application()
+        app.router.add_get("/things", answer)
+        async with TestServer(app) as server:
+            config = {
+                "current-context": "c",
+                "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+                "clusters": [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{server.port}"}}],
+                "users": [{"name": "u", "user": {"token": "t"}}],
+            }
+            (tmp_path / "config").write_text(json.dumps(config))
+            async with connect(tmp_path / "config") as api:
+                running = asyncio.create_task(Watch(api, "/things", names).run())
+                await asyncio.wait_for(done.wait(), 60)
+                running.cancel()
+        return names, queries
+
+    return follow
+
+
+def page(*names, version="5", more=None):
+    return {"metadata": {"resourceVersion": version, "continue": more}, "items": list(map(item, names))}
+
+
+async def test_a_list_is_paged_and_the_watch_goes_on_from_the_last_bookmark(follow):
+    events = event("ADDED", item("c", "6")) + event("DELETED", item("a", "7")) + event("BOOKMARK", item("", "9"))
+    names, queries = await follow(page("a", more="next"), page("b"), events)
+    assert names == {"b", "c"}
+    assert [query.get("continue") or query.get("resourceVersion") for query in queries] == [None, "next", "5", "9"]
+    assert queries[2]["allowWatchBookmarks"] == "true"
+
+
+@pytest.mark.parametrize("expired", [410, event("ERROR", {"code": 410, "message": "too old"})])
+async def test_after_410_it_lists_again_and_drops_what_was_missed(follow, expired):
+    names, queries = await follow(page("a", "b"), expired, page("b", version="20"))
+    assert (names, queries[-1]["resourceVersion"]) == ({"b"}, "20")
+
+
+async def test_a_list_that_expires_between_pages_starts_over(follow):
+    names, _ = await follow(page("a", more="next"), 410, page("b"))
+    assert names == {"b"}
+
+
+@pytest.mark.parametrize("fault", [500, "silence", event("ADDED", item("cut"))[:-9]])
+async def test_a_watch_that_fails_falls_silent_or_is_cut_resumes_where_it_was(follow, fault, monkeypatch):
+    monkeypatch.setattr(watch, "DEAD_AFTER", 0.2)
+    names, queries = await follow(page("a"), fault)
+    assert (names, queries[-1]["resourceVersion"]) == ({"a"}, "5")
