@@ -5,6 +5,8 @@ from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
+from cachetools import FIFOCache
+
 from extender.admission.barrier import Call
 from extender.admission.effects import Effect
 from extender.admission.group import Group, State
@@ -21,6 +23,7 @@ from extender.model.pod import GroupKey, Pod
 
 NO_ROOM = "node(s) had their room taken or reserved by Muster"
 UNSEEN_POD_WAIT = 5.0  # kube-scheduler's watch may be ahead of Muster's
+GONE_PODS_REMEMBERED = 10_000  # or behind it, and it holds a pod's room for as long as the bind call is open
 
 
 class Offer(NamedTuple):
@@ -42,6 +45,7 @@ class Admission:
         self._assumed: dict[str, str] = {}  # the node of a pod that Muster has bound, until the watch shows it
         self._changed: dict[Group, None] = {}
         self._unseen: Timers[str] = Timers()
+        self._gone: FIFOCache[str, None] = FIFOCache(GONE_PODS_REMEMBERED)
 
     @property
     def binds_waiting(self) -> int:
@@ -68,6 +72,8 @@ class Admission:
     def set_pod(self, uid: str, pod: Pod | None, now: float) -> None:
         old = self._cache.pods.get(uid)
         self._cache.set_pod(uid, pod)
+        if pod is None:
+            self._gone[uid] = None
         if pod is None or pod.node:
             self._assumed.pop(uid, None)
         self._enrol(uid, now)
@@ -129,7 +135,7 @@ class Admission:
 
     def bind_opened(self, call: Call, now: float) -> None:
         self._life.barrier.open(call)
-        if call.uid in self._cache.pods:
+        if call.uid in self._cache.pods or call.uid in self._gone:
             self._consider(call, now)
         else:
             self._unseen.set(call.uid, now + UNSEEN_POD_WAIT)

@@ -45,6 +45,14 @@ def test_a_call_for_a_pod_that_never_shows_up_ends():
     assert sim.admission.step(sim.now + 6) == [Answer(1, "Muster has not seen this pod")]
 
 
+def test_a_call_for_a_pod_that_was_just_deleted_ends_at_once():
+    sim = planned()
+    uid = next(uid for uid, member in sim.cache.pods.items() if member.name == "g-0")
+    sim.delete("g-0")
+    sim.admission.bind_opened(Call(99, uid, "n0"), sim.now)
+    assert sim.admission.step(sim.now) == [Answer(99, "the pod is gone")]
+
+
 def test_the_plan_is_checked_again_before_the_commit():
     sim = planned()
     sim.bind("g-0")
