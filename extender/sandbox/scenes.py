@@ -14,7 +14,7 @@ from extender.sandbox.stage import Stage
 
 
 async def play(console: Console) -> None:
-    console.print(f"Starting a Kubernetes {KUBERNETES} control plane on loopback. Its nodes run no containers.")
+    console.print(f"Starting a Kubernetes {KUBERNETES} control plane on loopback.")
     async with control_plane() as plane:
         stage = Stage(plane, console)
         await stage.create(gpu_node("gpu-0"), gpu_node("gpu-1"))
@@ -23,7 +23,7 @@ async def play(console: Console) -> None:
         for scene in (_deadlock_without_muster, _turns_with_muster, _launcher_with_workers):
             await scene(stage)
             await stage.clear()
-    console.print("\nThe control plane has been removed. `muster sandbox` starts one that stays, for kubectl.")
+    console.print("\nAll cleaned up. `muster sandbox` starts a control plane that stays, for kubectl.")
 
 
 def _two_interleaved_jobs(scheduler: str) -> list[Json]:
