@@ -1,0 +1,19 @@
+import pytest
+
+from tests.e2e.harness.cluster import Cluster
+from tests.e2e.harness.rig import open_rig
+
+
+@pytest.fixture(scope="session")
+async def rig():
+    async with open_rig() as rig:
+        yield rig
+
+
+@pytest.fixture
+async def cluster(rig):
+    """An empty cluster with Muster running as shipped."""
+    cluster = Cluster(rig)
+    await cluster.open()
+    yield cluster
+    await cluster.close()

@@ -1,0 +1,129 @@
+"""Faults between the plan and the last Binding."""
+
+import pytest
+
+from tests.e2e.harness.waiting import until
+from tests.makers import group, node, pod
+
+
+async def gather_all_but_one(cluster):
+    """Two members of g wait in `bind`. The third is kept back until the result is released."""
+    slow = cluster.hold_bind("g-2")
+    await cluster.submit(*group("g", size=3, gpus=1))
+    await slow.hit()
+    await cluster.binds_waiting(2)
+    return slow
+
+
+async def bound_pods(cluster):
+    return {name for name, on in (await cluster.nodes_of_pods()).items() if on}
+
+
+async def test_no_member_is_bound_until_all_have_arrived_and_their_room_is_kept(cluster):
+    await cluster.add_nodes(3, gpus=1)
+    slow = await gather_all_but_one(cluster)
+    await cluster.submit(pod("intruder", gpus=1, priorityClassName="system-cluster-critical"))
+    await cluster.says("intruder", "nodes are available")
+    assert await bound_pods(cluster) == set()
+    slow.release()
+    await cluster.settles({"g": 3, "intruder": 0})
+
+
+@pytest.mark.parametrize("status", [500, 429])
+async def test_a_binding_that_fails_once_is_made_again(cluster, status):
+    await cluster.add_nodes(1, gpus=2)
+    fault = cluster.api_calls.fail("POST .*/g-1/binding", status=status)
+    await cluster.submit(*group("g", size=2, gpus=1))
+    await cluster.settles({"g": 2})
+    assert fault.hits == 1
+
+
+async def test_a_binding_whose_reply_is_lost_counts_as_made(cluster):
+    await cluster.add_nodes(1, gpus=3)
+    fault = cluster.api_calls.drop_reply("POST .*/g-1/binding")
+    await cluster.submit(*group("g", size=2, gpus=1), pod("after", gpus=1))
+    await cluster.settles({"g": 2, "after": 1})
+    await cluster.holds_nothing()
+    assert fault.hits == 1
+
+
+async def test_a_failed_nomination_is_written_again(cluster):
+    fault = cluster.api_calls.fail("PATCH .*/g-0/status", '"nominatedNodeName":"n', times=2)
+    await cluster.add_nodes(2, gpus=1)
+    cluster.kube_scheduler.kill()  # it might bring the pod to `filter` even without one
+    await cluster.submit(*group("g", size=2, gpus=1))
+    await until(cluster.nominations, lambda nominations: len(nominations) == 2)
+    assert fault.hits == 2
+    await cluster.kube_scheduler.start()
+    await cluster.settles({"g": 2})
+
+
+@pytest.mark.parametrize("victim", ["muster", "kube_scheduler"])
+async def test_a_crash_while_binds_wait_binds_nobody_and_the_group_then_starts(cluster, victim):
+    await cluster.add_nodes(3, gpus=1)
+    slow = await gather_all_but_one(cluster)
+    process = getattr(cluster, victim)
+    process.kill()
+    if process is cluster.kube_scheduler:
+        await cluster.binds_waiting(0)
+    slow.release()
+    assert await bound_pods(cluster) == set()
+    await process.start()
+    await cluster.settles({"g": 3})
+
+
+async def test_sigterm_ends_muster_while_binds_wait(cluster):
+    await cluster.add_nodes(3, gpus=1)
+    slow = await gather_all_but_one(cluster)
+    await cluster.muster.stop()
+    assert await bound_pods(cluster) == set()
+    slow.release()
+    await cluster.muster.start()
+    await cluster.settles({"g": 3})
+
+
+async def test_a_crash_in_mid_commit_is_rolled_forward(cluster):
+    await cluster.add_nodes(3, gpus=1)
+    stuck = cluster.api_calls.hold("POST .*/g-2/binding")
+    await cluster.submit(*group("g", size=3, gpus=1))
+    await until(lambda: bound_pods(cluster), lambda names: names == {"g-0", "g-1"})
+    cluster.muster.kill()
+    await cluster.submit(pod("newcomer", gpus=1))
+    stuck.release()
+    await cluster.muster.start()
+    await cluster.settles({"g": 3, "newcomer": 0})
+
+
+async def test_a_bind_timeout_lets_another_group_go_first(cluster):
+    await cluster.redeploy("--bind-timeout=2s")
+    await cluster.add_nodes(4, gpus=1)
+    slow = cluster.hold_bind("g-2")
+    await cluster.submit(*group("g", size=3, gpus=1))
+    await slow.hit()
+    await cluster.submit(*group("next", size=2, gpus=1))
+    await until(lambda: bound_pods(cluster), lambda names: names == {"next-0", "next-1"})
+    assert await cluster.metric("muster_bind_timeouts_total") >= 1
+
+    slow.release()
+    await cluster.finish("next-0", "next-1")
+    await cluster.settles({"g": 3})
+
+
+async def test_room_taken_by_another_scheduler_at_the_barrier_is_not_granted_twice(cluster):
+    await cluster.add_nodes(3, gpus=1)
+    slow = await gather_all_but_one(cluster)
+    await cluster.submit(pod("foreign", gpus=1, on="n0"))
+    await until(cluster.pods, lambda pods: pods["foreign"]["status"]["phase"] == "Running")
+    slow.release()
+    await cluster.settles({"foreign": 1, "g": 0})
+    await cluster.holds_nothing()
+
+
+async def test_a_node_that_goes_at_the_barrier_is_planned_around(cluster):
+    await cluster.add_nodes(3, gpus=1)
+    slow = await gather_all_but_one(cluster)
+    await cluster.api.delete("/api/v1/nodes/n0")
+    await cluster.binds_waiting(0)
+    await cluster.create(node("spare", gpus=1))
+    slow.release()
+    assert set((await cluster.settles({"g": 3})).values()) == {"n1", "n2", "spare"}
