@@ -5,14 +5,18 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from extender.cache.devices import Devices
 from extender.cache.neighbours import Neighbours
 from extender.cache.nodes import Ints, NodeTable
 from extender.cache.snapshot import DEEPEST_OVERDRAFT, Snapshot
 from extender.cache.volumes import Volumes
+from extender.model.claim import ClaimClass
+from extender.model.device import Grant
 from extender.model.frozen import Labels
 from extender.model.node import Node
 from extender.model.placement import Tenant
 from extender.model.pod import Pod
+from extender.model.pool import Pool
 from extender.model.volume import StorageClass, Volume, VolumeClaim
 
 K = TypeVar("K")
@@ -28,9 +32,11 @@ class Changes:
     neighbours: list[Pod] = field(default_factory=list)  # came, went or changed, as before and after
     anything: bool = False  # a running pod's anti-affinity has ended, or a namespace has new labels
     volumes: bool = False
+    catalog: bool = False  # pools or classes
+    grants_freed: bool = False
 
     def __bool__(self) -> bool:
-        return bool(self.freed or self.nodes or self.neighbours or self.anything or self.volumes)
+        return any(getattr(self, name) for name in self.__slots__)
 
 
 class Cache:
@@ -40,6 +46,8 @@ class Cache:
         self.nodes: dict[str, Node] = {}
         self.pods: dict[str, Pod] = {}
         self.volumes = Volumes()
+        self.devices = Devices()
+        self._unreadable: dict[str, str] = {}  # nodes by pod UID, where an allocation cannot be read
         self.namespaces: dict[str, Labels] = {}
         self._reserved: dict[str, Tenant] = {}
         self._tenant_of: dict[str, Tenant] = {}
@@ -79,11 +87,12 @@ class Cache:
 
     def set_pod(self, uid: str, pod: Pod | None) -> None:
         _store(self.pods, uid, pod)
+        _store(self._unreadable, uid, pod.node if pod and pod.occupies and pod.grants is None else None)
         if pod is None or pod.node:
             self._reserved.pop(uid, None)
         elif uid in self._reserved:
             self._reserved[uid] = replace(self._reserved[uid], pod=pod)
-        self._seat(uid, Tenant(pod, pod.node) if pod and pod.occupies else self._reserved.get(uid))
+        self._seat(uid, Tenant(pod, pod.node, pod.grants or ()) if pod and pod.occupies else self._reserved.get(uid))
 
     def set_namespace(self, name: str, labels: Labels | None) -> None:
         namespaces = dict(self.namespaces)  # snapshots share the old one
@@ -99,6 +108,12 @@ class Cache:
 
     def set_storage_class(self, name: str, storage_class: StorageClass | None) -> None:
         self._changes.volumes |= _store(self.volumes.classes, name, storage_class)
+
+    def set_pool(self, name: str, pool: Pool | None) -> None:
+        self._catalog_changed(_store(self.devices.pools, name, pool))
+
+    def set_claim_class(self, name: str, claim_class: ClaimClass | None) -> None:
+        self._catalog_changed(_store(self.devices.classes, name, claim_class))
 
     def reserve(self, tenant: Tenant) -> None:
         """Count a pod that has no node as if it had this one, until it is seen bound or gone, or is released."""
@@ -131,8 +146,16 @@ class Cache:
             tuple(self._neighbours.of(pods, self.namespaces)),
             self.namespaces,
             self.volumes.ties(pods),
+            self.devices.catalog(table),
+            self.devices.ledger,
+            frozenset(self._unreadable.values()),
         )
         return whole.without([self._reserved[pod.uid] for pod in pods if pod.uid in self._reserved])
+
+    def _catalog_changed(self, changed: bool) -> None:
+        if changed:
+            self.devices.outdate()
+            self._changes.catalog = True
 
     def _seat(self, uid: str, new: Tenant | None) -> None:
         old = self._tenant_of.get(uid)
@@ -158,6 +181,7 @@ class Cache:
         if not used:
             del self._used[tenant.node]
         self._refresh_free(tenant.node, requests)
+        self.devices.enter(tenant.grants, tenant.node, sign)
 
     def _refresh_free(self, node: str, resources: Collection[str]) -> None:
         if self._table is None or node not in self.nodes:
@@ -170,6 +194,9 @@ class Cache:
 
     def _note(self, old: Tenant | None, new: Tenant | None) -> None:
         changes = self._changes
+        if old and _held(old) != () and (new is None or _held(new) != _held(old)):
+            changes.grants_freed = True
+            changes.freed.add(old.node)  # its cards may now go to the device plugin
         if old is None or new is None or old.node != new.node:
             changes.neighbours += (tenant.pod for tenant in (old, new) if tenant)
             if old:
@@ -180,6 +207,10 @@ class Cache:
             changes.neighbours += (old.pod, new.pod)
         if any(amount > new.pod.demand.requests.get(r, 0) for r, amount in old.pod.demand.requests.items()):
             changes.freed.add(old.node)
+
+
+def _held(tenant: Tenant) -> tuple[Grant, ...] | None:
+    return None if tenant.pod.grants is None else tenant.grants
 
 
 def _store(values: dict[K, V], key: K, value: V | None) -> bool:

@@ -1,9 +1,11 @@
 """The cluster at one moment, as some pods see it. What-if changes give a new snapshot."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from extender.cache.catalog import Catalog
+from extender.cache.ledger import Ledger
 from extender.cache.nodes import Ints, NodeTable
 from extender.cache.volumes import VolumeTie
 from extender.model.frozen import Labels
@@ -20,6 +22,9 @@ class Snapshot:
     neighbours: tuple[Tenant, ...]
     namespaces: Mapping[str, Labels]
     volume_ties: Mapping[str, VolumeTie]  # by pod UID
+    catalog: Catalog
+    ledger: Ledger
+    unreadable: frozenset[str]  # nodes with a pod whose allocation cannot be read
 
     def without(self, leaving: Collection[Tenant]) -> "Snapshot":
         if not leaving:
@@ -29,7 +34,7 @@ class Snapshot:
         for node in {tenant.node for tenant in leaving}:
             tenants[node] = tuple(tenant for tenant in tenants[node] if tenant.pod.uid not in uids)
         neighbours = tuple(tenant for tenant in self.neighbours if tenant.pod.uid not in uids)
-        return replace(self, free=self._shifted(leaving, +1), tenants=tenants, neighbours=neighbours)
+        return replace(self._shifted(leaving, +1), tenants=tenants, neighbours=neighbours)
 
     def with_(self, coming: Collection[Tenant]) -> "Snapshot":
         if not coming:
@@ -37,12 +42,14 @@ class Snapshot:
         tenants = dict(self.tenants)
         for tenant in coming:
             tenants[tenant.node] = (*tenants.get(tenant.node, ()), tenant)
-        return replace(self, free=self._shifted(coming, -1), tenants=tenants, neighbours=(*self.neighbours, *coming))
+        return replace(self._shifted(coming, -1), tenants=tenants, neighbours=(*self.neighbours, *coming))
 
     def emptied(self) -> "Snapshot":
-        return replace(self, free=self.nodes.allocatable, tenants={}, neighbours=())
+        return replace(
+            self, free=self.nodes.allocatable, tenants={}, neighbours=(), ledger=Ledger(), unreadable=frozenset()
+        )
 
-    def _shifted(self, tenants: Iterable[Tenant], sign: int) -> dict[str, Ints]:
+    def _shifted(self, tenants: Collection[Tenant], sign: int) -> "Snapshot":
         amounts: Counter[tuple[str, int]] = Counter()
         for tenant in tenants:
             index = self.nodes.index.get(tenant.node)
@@ -54,4 +61,5 @@ class Snapshot:
             if resource in free:
                 shifted = max(int(free[resource][index]) + sign * amount, DEEPEST_OVERDRAFT)
                 free[resource][index] = min(shifted, self.nodes.allocatable[resource][index])
-        return free
+        entries = ((grant, tenant.node, -sign) for tenant in tenants for grant in tenant.grants)
+        return replace(self, free=free, ledger=self.ledger.after(entries))

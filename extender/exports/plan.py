@@ -1,12 +1,14 @@
 """`muster plan`'s answer, as JSON and as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from rich.table import Table
 from rich.text import Text
 
 from extender.admission.dry_run import Decision
+from extender.exports.allocation import grant_json, quantities
+from extender.model.device import Grant
 from extender.model.json import Json
 from extender.model.placement import Verdict
 
@@ -21,7 +23,10 @@ def plan_json(decisions: Sequence[Decision]) -> Json:
                 "name": decision.group.name,
                 "verdict": decision.verdict.value,
                 "reason": decision.reason,
-                "members": [{"pod": t.pod.name, "node": t.node, "devices": []} for t in decision.tenants],
+                "members": [
+                    {"pod": t.pod.name, "node": t.node, "devices": list(map(grant_json, t.grants))}
+                    for t in decision.tenants
+                ],
                 "unplaced": list(decision.unplaced),
             }
             for decision in decisions
@@ -30,24 +35,35 @@ def plan_json(decisions: Sequence[Decision]) -> Json:
 
 
 def plan_table(decisions: Sequence[Decision]) -> Table:
-    """A row a node. Cells are Text, so that brackets in a name are not taken for markup."""
+    """A row a node, or a row a pod where there are devices."""
     table = Table(box=None, pad_edge=False, header_style="bold")
-    for title in ("GROUP", "VERDICT", "NODE", "PODS"):
+    with_devices = any(tenant.grants for decision in decisions for tenant in decision.tenants)
+    for title in ("GROUP", "VERDICT", "NODE", "PODS", *(["DEVICES"] if with_devices else ())):
         table.add_column(title, overflow="fold")
     for decision in decisions:
-        by_node = sorted(decision.tenants, key=lambda tenant: (len(tenant.node), tenant.node))
-        rows = [(node, [t.pod.name for t in tenants]) for node, tenants in groupby(by_node, lambda t: t.node)]
-        if decision.unplaced:
-            rows.append(("-", _some(decision.unplaced)))
         heading = plain(str(decision.group)), Text(decision.verdict, _COLOURS.get(decision.verdict, "yellow"))
-        for node, pods in rows:
-            table.add_row(*heading, plain(node), plain(", ".join(pods)))
+        for row in _rows(decision):
+            table.add_row(*heading, *map(plain, row))
             heading = Text(), Text()
     return table
 
 
+def _rows(decision: Decision) -> Iterator[tuple[str, ...]]:
+    by_node = sorted(decision.tenants, key=lambda tenant: (len(tenant.node), tenant.node))
+    for (node, grants), tenants in groupby(by_node, lambda tenant: (tenant.node, tenant.grants)):
+        names = ", ".join(tenant.pod.name for tenant in tenants)
+        yield (node, names, ", ".join(map(_granted, grants))) if grants else (node, names)
+    if decision.unplaced:
+        yield "-", ", ".join(_some(decision.unplaced))
+
+
+def _granted(grant: Grant) -> str:
+    shares = ", ".join(f"{amount} {name}" for name, amount in quantities(grant.amounts or {}).items())
+    return f"{grant.claim}={grant.device}" + (f" ({shares})" if shares else "")
+
+
 def plain(text: str) -> Text:
-    """Control characters from a file must not reach the terminal."""
+    """Brackets in a name must not be taken for markup, nor control characters reach the terminal."""
     return Text("".join(char if char.isprintable() else repr(char)[1:-1] for char in text))
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import count
 
 from extender.admission.effects import Announce, Mark
+from extender.exports.allocation import binding_annotations
 from extender.kube.client import STRATEGIC_PATCH, Api, ApiError
 from extender.model import names
 from extender.model.json import Json
@@ -150,6 +151,6 @@ def _binding(tenant: Tenant) -> Json:
     return {
         "apiVersion": "v1",
         "kind": "Binding",
-        "metadata": {"name": tenant.pod.name, "uid": tenant.pod.uid},
+        "metadata": {"name": tenant.pod.name, "uid": tenant.pod.uid, "annotations": binding_annotations(tenant)},
         "target": {"kind": "Node", "name": tenant.node},
     }

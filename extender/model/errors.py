@@ -1,5 +1,8 @@
 """Faults that a user can mend. They are shown as a message, never as a traceback."""
 
+from collections.abc import Iterable
+from difflib import get_close_matches
+
 
 class MusterError(Exception):
     """Muster cannot go on, and the text says why."""
@@ -7,3 +10,9 @@ class MusterError(Exception):
 
 class InputError(MusterError, ValueError):
     """A file, annotation or request cannot be read."""
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Continues a message about a name that is not known."""
+    close = get_close_matches(word[:200], list(known), n=1, cutoff=0.75)
+    return f"; did you mean {close[0]}?" if close else ""

@@ -5,7 +5,12 @@ PREFIX = "muster.sched/"
 GROUP = PREFIX + "group"
 GROUP_SIZE = PREFIX + "group-size"
 REQUIRED = PREFIX + "required"
+CLAIMS = PREFIX + "claims"
+MATCH_ATTRIBUTES = PREFIX + "match-attributes"
+GPU_SELECTOR = PREFIX + "gpu-selector"
 
 # Written by Muster.
+ALLOCATION = PREFIX + "allocation"
+VISIBLE_DEVICES = PREFIX + "visible-devices"
 PLAN = PREFIX + "plan"
 WAKE = PREFIX + "wake"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from extender.model.constraints import Taint
 from extender.model.frozen import NO_LABELS, Amounts, Labels
+from extender.model.pool import Pool
 
 CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 
@@ -14,3 +15,4 @@ class Node:
     allocatable: Amounts
     labels: Labels = NO_LABELS
     taints: tuple[Taint, ...] = ()  # a cordoned node carries CORDON
+    cards: Pool | None = None  # its GPUs, as far as its labels and annotations describe them

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from extender.model.device import Grant
 from extender.model.pod import Pod
 
 
@@ -21,6 +22,7 @@ class Tenant:
 
     pod: Pod
     node: str
+    grants: tuple[Grant, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
+from extender.model.claim import Claim, Link
 from extender.model.constraints import ANY_NODE, AffinityTerm, HostPort, NodeRules, PodSelector, Spread
+from extender.model.device import Grant
 from extender.model.frozen import NO_LABELS, Amounts, Labels
 
 
@@ -19,6 +21,13 @@ class Demand:
     anti_affinity: tuple[AffinityTerm, ...] = ()
     spread: tuple[Spread, ...] = ()
     volume_claims: tuple[str, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    links: tuple[Link, ...] = ()
+    gpu_selector: str = ""
+
+    @property
+    def wants_devices(self) -> bool:
+        return bool(self.claims or self.gpu_selector)
 
     @property
     def selectors(self) -> list[PodSelector]:
@@ -74,6 +83,7 @@ class Pod:
     finished: float = 0.0
     deleting: bool = False
     gates: tuple[str, ...] = ()
+    grants: tuple[Grant, ...] | None = ()  # of a bound pod; None if its allocation cannot be read
     # The rest is read only while the pod has no node.
     version: str = ""
     plan: str = ""

@@ -66,3 +66,8 @@ def format_amount(resource: str, amount: int) -> str:
             factor, suffix = max(units)
             return f"{amount // factor}{suffix}"
     return str(amount)
+
+
+def format_millis(name: str, millis: int) -> str:
+    """For a device's amounts, which are kept in thousandths."""
+    return f"{millis}m" if millis % 1000 or name == CPU else format_amount(name, millis // 1000)

@@ -3,10 +3,10 @@
 import re
 
 from extender.model import names
-from extender.model.errors import InputError
+from extender.model.errors import InputError, suggestion
 from extender.model.json import Json
 from extender.model.pod import Marking
-from extender.schemas.scalars import as_text, suggestion
+from extender.schemas.scalars import as_text
 
 MAX_GROUP_SIZE = 20_000
 MAX_GROUP_NAME = 253

@@ -1,11 +1,16 @@
 """A pod from the API server, or one that has passed its schema."""
 
+import json
 import sys
+from dataclasses import replace
 
 from extender.model import names
+from extender.model.device import is_gpu_resource
 from extender.model.frozen import Labels
 from extender.model.json import Json
-from extender.model.pod import Demand, Phase, Pod
+from extender.model.pod import Demand, Marking, Phase, Pod
+from extender.readers.allocation import read_allocation
+from extender.readers.claims import read_device_asks
 from extender.readers.constraints import read_affinity_terms, read_host_ports, read_node_rules, read_spread
 from extender.readers.marking import read_marking
 from extender.readers.metadata import read_labels, read_namespace, read_owner, read_time, shared
@@ -19,13 +24,17 @@ def read_pod(raw: Json) -> Pod:
     namespace, name, labels = read_namespace(metadata), metadata["name"], read_labels(metadata)
     node = sys.intern(spec.get("nodeName") or "")
     phase = _PHASES.get(status.get("phase") or "", Phase.ACTIVE)
+    annotations = metadata.get("annotations") or {}
+    demand, marking = _read_demand(name, namespace, labels, spec, status), read_marking(metadata)
+    if not node:
+        demand, marking = _with_device_asks(demand, marking, annotations)
     return Pod(
         uid=metadata.get("uid") or f"{namespace}/{name}",
         namespace=namespace,
         name=name,
-        demand=shared(_read_demand(name, namespace, labels, spec, status)),
+        demand=shared(demand),
         labels=labels,
-        marking=shared(read_marking(metadata)),
+        marking=shared(marking),
         owner=read_owner(metadata),
         scheduler=sys.intern(spec.get("schedulerName") or "default-scheduler"),
         priority=spec.get("priority") or 0,
@@ -35,8 +44,9 @@ def read_pod(raw: Json) -> Pod:
         finished=_last_transition(status) if phase is Phase.SUCCEEDED else 0.0,
         deleting=bool(metadata.get("deletionTimestamp")),
         gates=tuple(gate["name"] for gate in spec.get("schedulingGates") or ()),
+        grants=read_allocation(_text(annotations, names.ALLOCATION)) if node else (),
         version="" if node else metadata.get("resourceVersion") or "",
-        plan="" if node else str((metadata.get("annotations") or {}).get(names.PLAN) or ""),
+        plan="" if node else _text(annotations, names.PLAN),
         nominated="" if node else status.get("nominatedNodeName") or "",
         refusal="" if node else _refusal(status),
     )
@@ -57,6 +67,21 @@ def _read_demand(name: str, namespace: str, labels: Labels, spec: Json, status: 
         read_spread(spec, namespace, labels),
         _volume_claims(name, spec),
     )
+
+
+def _with_device_asks(demand: Demand, marking: Marking, annotations: Json) -> tuple[Demand, Marking]:
+    texts = [_text(annotations, key) for key in (names.CLAIMS, names.MATCH_ATTRIBUTES, names.GPU_SELECTOR)]
+    if not any(texts):
+        return demand, marking
+    asks = read_device_asks(*texts, any(map(is_gpu_resource, demand.requests)))
+    demand = replace(demand, claims=asks.claims, links=asks.links, gpu_selector=asks.gpu_selector)
+    return demand, replace(marking, fault=marking.fault or asks.fault)
+
+
+def _text(annotations: Json, key: str) -> str:
+    """In a file, a list may stand where the API server would want it quoted."""
+    value = annotations.get(key, "")
+    return value if isinstance(value, str) else "" if value is None else json.dumps(value, default=str)
 
 
 def _volume_claims(pod_name: str, spec: Json) -> tuple[str, ...]:

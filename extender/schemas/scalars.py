@@ -1,6 +1,5 @@
 """Field types that forgive an unquoted number, and errors that name the field."""
 
-from difflib import get_close_matches
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationError
@@ -51,11 +50,6 @@ def _checked_quantity(text: str) -> str:
 Text = Annotated[str, BeforeValidator(as_text)]
 LabelValue = Annotated[str, BeforeValidator(_as_label)]
 Quantity = Annotated[str, BeforeValidator(as_text), AfterValidator(_checked_quantity)]
-
-
-def suggestion(word: str, known: Any) -> str:
-    close = get_close_matches(word, list(known), n=1, cutoff=0.75)
-    return f"; did you mean {close[0]}?" if close else ""
 
 
 def validate(adapter: TypeAdapter[T], value: Any) -> T:

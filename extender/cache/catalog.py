@@ -1,0 +1,114 @@
+"""The units that can be granted, in one flat list. It never changes, and is laid out on first use."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from extender.cache.ledger import Ledger
+from extender.cache.nodes import NodeTable
+from extender.model.claim import ClaimClass
+from extender.model.device import Grant, PoolKey, Source, is_gpu_driver
+from extender.model.frozen import FrozenMap
+from extender.model.pool import Pool, Unit
+from extender.model.usage import Usage, pool_usage
+
+_TRUST = {Source.LABELS: 0, Source.POOL: 1, Source.SLICE: 2}
+MOST_SORTINGS = 64
+
+
+@dataclass(slots=True)
+class Shelves:
+    units: list[Unit] = field(default_factory=list)
+    pool_of: list[Pool] = field(default_factory=list)  # of each unit
+    local: dict[int, list[int]] = field(default_factory=dict)  # units by node
+    remote: list[int] = field(default_factory=list)
+    pools: dict[PoolKey, tuple[Pool, int]] = field(default_factory=dict)  # with its first unit
+    set_aside: dict[PoolKey, str] = field(default_factory=dict)  # and why
+    gpu_source: dict[str, Source] = field(default_factory=dict)  # by node
+
+
+class Catalog:
+    def __init__(self, nodes: NodeTable, published: Sequence[Pool], classes: Mapping[str, ClaimClass]) -> None:
+        self.nodes = nodes
+        self.published = published
+        self.classes = classes
+        self._usages: dict[PoolKey, tuple[FrozenMap[Grant, int], dict[int, Usage]]] = {}
+        self._sortings: dict[frozenset[str] | None, list[int]] = {}
+
+    @cached_property
+    def shelves(self) -> Shelves:
+        """A node's cards come from its most trusted source alone, or one card could be granted under two names."""
+        shelves = Shelves()
+        derived = [node.cards for node in self.nodes.nodes if node.cards]
+        pools = sorted(
+            [*self.published, *derived], key=lambda pool: (-_TRUST[pool.source], len(pool.key.name), pool.key)
+        )
+        for pool in pools:
+            homes = _homes(pool) if is_gpu_driver(pool.key.driver) else ()
+            better = [node for node in homes if shelves.gpu_source.setdefault(node, pool.source) is not pool.source]
+            if pool.key in shelves.pools:
+                continue
+            if better and pool.source is not Source.LABELS:
+                shelves.set_aside[pool.key] = f"ResourceSlices already publish the GPUs of node {better[0]}"
+            elif pool.fault and not better:
+                shelves.set_aside[pool.key] = pool.fault
+            elif not better:
+                self._shelve(shelves, pool)
+        return shelves
+
+    def usages(self, ledger: Ledger) -> dict[int, Usage]:
+        """Of the units in use."""
+        usages = {}
+        for key, grants in ledger.grants.items():
+            if shelved := self.shelves.pools.get(key):
+                pool, first = shelved
+                known = self._usages.get(key)
+                if known is None or known[0] is not grants:
+                    known = self._usages[key] = grants, pool_usage(pool, grants.items())
+                for index, usage in known[1].items():
+                    usages[first + index] = usage
+        return usages
+
+    def locate(self, grant: Grant) -> tuple[int, int] | None:
+        """The unit and the device in it, if they are still on offer."""
+        pool, first = self.shelves.pools.get(grant.pool, (None, 0))
+        place = pool.places.get(grant.device) if pool else None
+        return (first + place[0], place[1]) if place else None
+
+    def sorting(self, attributes: frozenset[str] | None) -> list[int]:
+        """For each unit, the first one that is the same in hardware and in these attributes. None stands for all."""
+        if attributes not in self._sortings:
+            if len(self._sortings) >= MOST_SORTINGS:
+                self._sortings = {}
+            first: dict[Hashable, int] = {}
+            sorting = []
+            for index, (unit, pool) in enumerate(zip(self.shelves.units, self.shelves.pool_of, strict=True)):
+                own = unit.attributes
+                series = tuple(own.items()) if attributes is None else tuple(map(own.get, attributes))
+                sorting.append(
+                    first.setdefault((unit.frame, pool.key.driver, pool.source, not unit.node, series), index)
+                )
+            self._sortings[attributes] = sorting
+            return sorting
+        return self._sortings[attributes]
+
+    @cached_property
+    def attribute_names(self) -> set[str]:
+        """With the names of capacities, since a selector sees both."""
+        frames = {unit.frame for unit in self.shelves.units}
+        capacities = {name for frame in frames for hardware in frame.devices for name in hardware.capacity}
+        return capacities.union(*(unit.attributes for unit in self.shelves.units))
+
+    def _shelve(self, shelves: Shelves, pool: Pool) -> None:
+        shelves.pools[pool.key] = pool, len(shelves.units)
+        for unit in pool.units:
+            if not unit.node:
+                shelves.remote.append(len(shelves.units))
+            elif unit.node in self.nodes.index:
+                shelves.local.setdefault(self.nodes.index[unit.node], []).append(len(shelves.units))
+            shelves.units.append(unit)
+            shelves.pool_of.append(pool)
+
+
+def _homes(pool: Pool) -> set[str]:
+    return {unit.node for unit in pool.units if unit.node} or ({pool.node} if pool.node else set())
