@@ -93,3 +93,18 @@ def spread(key, labels, max_skew=1, **fields):
         "labelSelector": {"matchLabels": labels},
         **fields,
     }
+
+
+def device(name, **fields):
+    return {"name": name, **fields}
+
+
+def pool(name, *devices, on=None, driver="gpu.nvidia.com", **spec):
+    """A DevicePool, local to the node `on`. Further keywords go into the spec."""
+    spec = {"driver": driver, **({"nodeName": on} if on else {}), "devices": list(devices), **spec}
+    return {"apiVersion": "muster.sched/v1alpha1", "kind": "DevicePool", "metadata": {"name": name}, "spec": spec}
+
+
+def claim_class(name, labels=None, **spec):
+    metadata = {"name": name, "labels": dict(labels or {})}
+    return {"apiVersion": "muster.sched/v1alpha1", "kind": "ClaimClass", "metadata": metadata, "spec": spec}

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from extender.kube.client import ApiError, connect
+from extender.kube.client import Api, ApiError, connect
+from extender.kube.watch import NOT_SERVED
 from extender.model.json import Json
-from extender.readers.kinds import KINDS, POD
+from extender.readers.kinds import KINDS, POD, Kind
 
 FORBIDDEN = 403
 _PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
@@ -13,13 +14,20 @@ _PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
 async def live_objects(kubeconfig: Path | None) -> dict[str, list[Json]]:
     """By kind. Of the pods, only those on a node."""
     async with connect(kubeconfig) as api:
-        objects = {
-            kind.name: await api.items(kind.path, {"fieldSelector": "spec.nodeName!="} if kind is POD else None)
-            for kind in KINDS
-        }
+        objects = {kind.name: await _items(api, kind) for kind in KINDS}
         try:
             objects["PriorityClass"] = await api.items(_PRIORITY_CLASSES)
         except ApiError as error:  # needed only by pods that name one, and those then say so
             if error.status != FORBIDDEN:
                 raise
         return objects
+
+
+async def _items(api: Api, kind: Kind) -> list[Json]:
+    for path in kind.paths:
+        try:
+            return await api.items(path, {"fieldSelector": "spec.nodeName!="} if kind is POD else None)
+        except ApiError as error:
+            if error.status != NOT_SERVED or (path == kind.paths[-1] and not kind.optional):
+                raise
+    return []

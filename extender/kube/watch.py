@@ -14,7 +14,8 @@ log = logging.getLogger(__name__)
 WATCH_SECONDS = 90  # above the minute between bookmarks
 DEAD_AFTER = WATCH_SECONDS + 10.0  # the server ends each watch in time, so a longer silence is a dead connection
 FIRST_RETRY, LAST_RETRY = 0.2, 5.0
-EXPIRED = 410
+UNSERVED_POLL = 5.0
+NOT_SERVED, EXPIRED = 404, 410
 
 
 class Sink(Protocol):
@@ -29,9 +30,15 @@ class Sink(Protocol):
 
 
 class Watch:
-    def __init__(self, api: Api, path: str, sink: Sink, query: Query | None = None) -> None:
+    def __init__(
+        self, api: Api, paths: tuple[str, ...], sink: Sink, query: Query | None = None, optional: bool = False
+    ) -> None:
+        """It follows the first of `paths` that is served. An optional collection is empty while none is."""
         self._api = api
-        self._path = path
+        self._paths = paths
+        self._path = paths[0]
+        self._optional = optional
+        self._served = True
         self._sink = sink
         self._query = dict(query or {})
         self._version: str | None = None
@@ -42,18 +49,39 @@ class Watch:
         while True:
             try:
                 if self._version is None:
-                    await self._list()
-                await self._follow()
+                    await self._list_any()
+                await (self._follow() if self._served else asyncio.sleep(UNSERVED_POLL))
                 delay = FIRST_RETRY
             except ApiError as error:
                 # A restored or lagging API server answers "too large" for a version that it has not reached.
                 if error.status == EXPIRED or "Too large resource version" in str(error):
                     log.info("the watch of %s expired; listing again", self._path)
                     self._version = None
+                elif error.status == NOT_SERVED and self._version is not None:
+                    self._version = None
                 else:
                     log.warning("cannot watch %s: %s", self._path, error)
                 await asyncio.sleep(max(delay, error.retry_after))
                 delay = min(delay * 2, LAST_RETRY)
+
+    async def _list_any(self) -> None:
+        for path in self._paths:
+            self._path = path
+            try:
+                await self._list()
+            except ApiError as error:
+                if error.status != NOT_SERVED or (path == self._paths[-1] and not self._optional):
+                    raise
+                continue
+            if not self._served:
+                log.info("the API server now serves %s", self._path)
+            self._served = True
+            return
+        if self._served:
+            log.info("the API server does not serve %s; going on without it until it does", self._paths[0])
+            self._sink.retain(frozenset())
+        self._served = False
+        self.synced.set()
 
     async def _list(self) -> None:
         uids: set[str] = set()

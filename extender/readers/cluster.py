@@ -59,7 +59,13 @@ def load_cluster(documents: Sequence[Document], live: Mapping[str, list[Json]] |
     strays = sorted({pod.node for pod in cache.pods.values() if pod.occupies} - cache.nodes.keys())
     if strays:
         notes.append(f"running pods name nodes that are not given: {', '.join(strays[:5])}")
-    return Loaded(cache, notes)
+    return Loaded(cache, notes + _set_aside(cache))
+
+
+def _set_aside(cache: Cache) -> list[str]:
+    pools, classes = cache.devices.catalog(cache.table).shelves.set_aside, cache.devices.classes.values()
+    notes = [f"pool {key.name} is set aside: {fault}" for key, fault in pools.items()]
+    return notes + [f"class {one.name} is set aside: {one.fault}" for one in classes if one.fault]
 
 
 def _admitted(pod: Pod, cache: Cache) -> Pod:

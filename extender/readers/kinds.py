@@ -12,8 +12,9 @@ from extender.model.json import Json
 from extender.readers.metadata import read_labels, read_namespace
 from extender.readers.nodes import read_node
 from extender.readers.pods import read_pod
+from extender.readers.pools import read_claim_class, read_pool
 from extender.readers.volumes import read_storage_class, read_volume, read_volume_claim
-from extender.schemas import core, storage
+from extender.schemas import core, pools, storage
 from extender.selectors.labels import NAMESPACE_NAME
 
 
@@ -37,6 +38,13 @@ class Kind:
     key: Callable[[Json], Any]  # from metadata
     read: Callable[[Json], Any]
     store: Callable[[Cache, Any, Any], None]
+    optional: bool = False  # the API server need not serve it
+    older_paths: tuple[str, ...] = ()  # of other API versions, tried in turn
+    spec_only: bool = False  # `read` needs nothing else, so it is skipped while the generation stays the same
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return self.path, *self.older_paths
 
     @property
     def api_group(self) -> str:
@@ -45,9 +53,30 @@ class Kind:
 
 NODE = Kind("Node", "/api/v1/nodes", core.NODE, by_name, read_node, Cache.set_node)
 POD = Kind("Pod", "/api/v1/pods", core.POD, by_uid, read_pod, Cache.set_pod)
+POOL = Kind(
+    "DevicePool",
+    f"/apis/{pools.API_VERSION}/devicepools",
+    pools.DEVICE_POOL,
+    by_name,
+    read_pool,
+    Cache.set_pool,
+    optional=True,
+    spec_only=True,
+)
+CLAIM_CLASS = Kind(
+    "ClaimClass",
+    f"/apis/{pools.API_VERSION}/claimclasses",
+    pools.CLAIM_CLASS,
+    by_name,
+    read_claim_class,
+    Cache.set_claim_class,
+    optional=True,
+)
 KINDS = (
     NODE,
     POD,
+    POOL,
+    CLAIM_CLASS,
     Kind(
         "Namespace",
         "/api/v1/namespaces",

@@ -37,7 +37,9 @@ class Engine:
         self.ready = False
         self._admission = Admission(self.cache, settings)
         self._writes = Writes(api, self.metrics)
-        self._watches = [Watch(api, kind.path, Feed(kind, self._storer(kind))) for kind in KINDS]
+        self._watches = [
+            Watch(api, kind.paths, Feed(kind, self._storer(kind)), optional=kind.optional) for kind in KINDS
+        ]
         self._now = asyncio.get_running_loop().time
         self._stirred = asyncio.Event()
         self._worker = ThreadPoolExecutor(1, "search")

@@ -16,16 +16,21 @@ class Feed:
         self._kind = kind
         self._store = store
         self._uids: dict[Any, str] = {}  # by key, since a name may come back as another object
+        self._generations: dict[Any, int] = {}
 
     def put(self, item: Json) -> None:
         metadata = item["metadata"]
+        key, generation = self._kind.key(metadata), metadata.get("generation")
+        if generation and self._generations.get(key) == generation and self._uids[key] == metadata["uid"]:
+            return
         try:
             value = self._kind.read(item)
         except InputError as error:
             log.warning("cannot read %s %s: %s", self._kind.name, metadata["name"], error)
             return
-        key = self._kind.key(metadata)
         self._uids[key] = metadata["uid"]
+        if self._kind.spec_only:
+            self._generations[key] = generation
         self._store(key, value)
 
     def delete(self, item: Json) -> None:
@@ -37,4 +42,5 @@ class Feed:
 
     def _drop(self, key: Any) -> None:
         self._uids.pop(key, None)
+        self._generations.pop(key, None)
         self._store(key, None)

@@ -26,7 +26,7 @@ class Kubelet:
         self._paused = False
 
     async def run(self) -> None:
-        watch = Watch(self._api, "/api/v1/pods", self, {"fieldSelector": "spec.nodeName!="})
+        watch = Watch(self._api, ("/api/v1/pods",), self, {"fieldSelector": "spec.nodeName!="})
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(watch.run())
             while True:

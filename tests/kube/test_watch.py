@@ -33,12 +33,12 @@ class Names(set):
 
 @pytest.fixture
 def follow(tmp_path):
-    async def follow(*replies):
+    async def follow(*replies, paths=("/things",), optional=False):
         """Answers each request with the next reply. Returns the names known at the end, and the queries."""
         queries, names, done = [], Names(), asyncio.Event()
 
         async def answer(request):
-            queries.append(dict(request.query))
+            queries.append({**request.query, "path": request.path})
             if len(queries) > len(replies):
                 done.set()
                 await asyncio.Event().wait()
@@ -51,7 +51,7 @@ def follow(tmp_path):
             return web.json_response(reply) if isinstance(reply, dict) else web.Response(body=reply)
 
         app = web.Application()
-        app.router.add_get("/things", answer)
+        app.router.add_get("/{collection}", answer)
         async with TestServer(app) as server:
             config = {
                 "current-context": "c",
@@ -61,9 +61,11 @@ def follow(tmp_path):
             }
             (tmp_path / "config").write_text(json.dumps(config))
             async with connect(tmp_path / "config") as api:
-                running = asyncio.create_task(Watch(api, "/things", names).run())
+                following = Watch(api, paths, names, optional=optional)
+                running = asyncio.create_task(following.run())
                 await asyncio.wait_for(done.wait(), 60)
                 running.cancel()
+        names.synced = following.synced.is_set()
         return names, queries
 
     return follow
@@ -97,3 +99,26 @@ async def test_a_watch_that_fails_falls_silent_or_is_cut_resumes_where_it_was(fo
     monkeypatch.setattr(watch, "DEAD_AFTER", 0.2)
     names, queries = await follow(page("a"), fault)
     assert (names, queries[-1]["resourceVersion"]) == ({"a"}, "5")
+
+
+async def test_an_optional_kind_that_is_not_served_is_empty_and_logged_once(follow, monkeypatch, caplog):
+    monkeypatch.setattr(watch, "UNSERVED_POLL", 0)
+    caplog.set_level("INFO", "extender")
+    names, _ = await follow(404, 404, 404, optional=True)
+    assert (names, names.synced, caplog.text.count("does not serve")) == (set(), True, 1)
+
+
+async def test_a_kind_that_is_needed_is_waited_for(follow):
+    names, _ = await follow(404)
+    assert not names.synced
+
+
+async def test_an_optional_kind_is_picked_up_when_installed_and_emptied_when_removed(follow, monkeypatch):
+    monkeypatch.setattr(watch, "UNSERVED_POLL", 0)
+    assert (await follow(404, page("a"), optional=True))[0] == {"a"}
+    assert (await follow(page("a"), 404, 404, optional=True))[0] == set()
+
+
+async def test_the_first_api_version_that_is_served_is_followed(follow):
+    names, queries = await follow(404, page("a"), paths=("/new", "/old"), optional=True)
+    assert (names, [query["path"] for query in queries]) == ({"a"}, ["/new", "/old", "/old"])
