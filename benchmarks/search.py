@@ -7,7 +7,8 @@ import time
 from benchmarks.tight import tight_group
 from extender.model.placement import Member, Request, Verdict
 from extender.placement.budget import Budget
-from extender.placement.search import search, still_fits
+from extender.placement.recheck import still_fits
+from extender.placement.search import search
 from tests.makers import ZONE, apart, node, pod, spread
 from tests.planning import cache_of
 

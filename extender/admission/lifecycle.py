@@ -17,8 +17,8 @@ from extender.admission.vetoes import Vetoes
 from extender.cache.cluster import Cache
 from extender.model.placement import Outcome, Tenant, Verdict
 from extender.model.pod import Pod
-from extender.placement.reasons import plural
-from extender.placement.search import still_fits
+from extender.model.words import plural
+from extender.placement.recheck import still_fits
 
 SILENCE = 3.0  # longer than kube-scheduler's longest back-off in the shipped configuration
 SILENT_VETOES_IN_A_ROW = 3  # each holds the group's room for SILENCE, so others get a turn after this many
@@ -60,7 +60,7 @@ class Lifecycle:
                     self._job_outdated = True
                 else:
                     self._enqueue(group, now)
-            if changes.nodes or changes.volumes:
+            if changes.nodes or changes.volumes or changes.catalog:
                 for group in [group for group in self.plans if group.state is State.GATHERING]:
                     if not self._plan_holds(group):
                         self._enqueue(group, now)

@@ -1,5 +1,6 @@
 """Who is searched for next, who keeps freed room, and which refused groups a change could help."""
 
+from collections.abc import Hashable
 from typing import TypeVar
 
 from extender.admission.group import Group, Rank, State
@@ -26,6 +27,7 @@ class Queue:
         self._by_requests: dict[Amounts, set[Group]] = {}
         self._by_selector: dict[PodSelector, set[Group]] = {}
         self._with_volumes: set[Group] = set()
+        self._with_devices: set[Group] = set()
 
     def first(self) -> Group | None:
         """A group that is being planned again holds room meanwhile, so it does not wait its turn."""
@@ -44,12 +46,15 @@ class Queue:
             self._by_selector.setdefault(selector, set()).add(group)
         if any(demand.volume_claims for demand in demands):
             self._with_volumes.add(group)
+        if any(demand.wants_devices for demand in demands):
+            self._with_devices.add(group)
         snapshot = self.view(request.pods, group.rank)
         return Job(group, snapshot, request, group.standing.missing, self._search_budget)
 
     def remove(self, group: Group) -> None:
         self.due.discard(group)
         self._with_volumes.discard(group)
+        self._with_devices.discard(group)
         requests, selectors = self.parked.pop(group, ((), ()))
         for asked in requests:
             _discard(self._by_requests, asked, group)
@@ -66,7 +71,7 @@ class Queue:
         if tenants:
             self._kept[group] = tenants
         if _seats(before) != _seats(tenants):
-            self._cache.note_freed(tenant.node for tenant in before)
+            self._cache.note_freed(before)
 
     def kept_nodes(self) -> set[str]:
         return {tenant.node for kept in self._kept.values() for tenant in kept}
@@ -75,6 +80,8 @@ class Queue:
         if changes.nodes or changes.anything:
             return set(self.parked)
         helped = set(self._with_volumes) if changes.volumes else set()
+        if changes.catalog or changes.grants_freed:
+            helped.update(group for group in self._with_devices if changes.catalog or not _never_fits(group))
         for selector, groups in self._by_selector.items():
             if any(selects_pod(selector, pod, self._cache.namespaces) for pod in changes.neighbours):
                 helped |= groups
@@ -88,8 +95,8 @@ def _never_fits(group: Group) -> bool:
     return group.state is State.REFUSED and group.outcome is not None and group.outcome.verdict is Verdict.NEVER_FITS
 
 
-def _seats(tenants: tuple[Tenant, ...]) -> set[tuple[str, str]]:
-    return {(tenant.pod.uid, tenant.node) for tenant in tenants}
+def _seats(tenants: tuple[Tenant, ...]) -> set[Hashable]:
+    return {(tenant.pod.uid, tenant.node, tenant.grants) for tenant in tenants}
 
 
 def _discard(index: dict[K, set[Group]], key: K, group: Group) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from extender.model import names
+from extender.model.claim import Claim
 from extender.model.placement import Outcome, Verdict
 from extender.model.pod import GroupKey, Phase, Pod
 
@@ -71,6 +72,14 @@ class Roster:
         if len(sizes) > 1:
             stated = ", ".join(f"{pod.name} says {size}" for size, pod in sorted(sizes.items())[:3])
             return f"its members disagree on {names.GROUP_SIZE}: {stated}"
+        shared: dict[str, tuple[Claim, Pod]] = {}
+        for pod in sorted((pod for pod in waiting if pod.demand.claims), key=lambda pod: pod.name):
+            for claim in (claim for claim in pod.demand.claims if claim.group_scoped):
+                first, other = shared.setdefault(claim.name, (claim, pod))
+                if first != claim:
+                    return (
+                        f"{other.name} and {pod.name} disagree on the group-scoped claim {claim.name} in {names.CLAIMS}"
+                    )
         return "" if sizes or self.key.lone_uid else f"{names.GROUP_SIZE} is missing"
 
     def _succeeded_in_this_run(self, live: list[Pod]) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from extender.cache.ledger import Ledger
-from extender.cache.nodes import NodeTable
+from extender.cache.nodes import Mask, NodeTable
 from extender.model.claim import ClaimClass
 from extender.model.device import Grant, PoolKey, Source, is_gpu_driver
 from extender.model.frozen import FrozenMap
@@ -24,6 +24,7 @@ class Shelves:
     remote: list[int] = field(default_factory=list)
     pools: dict[PoolKey, tuple[Pool, int]] = field(default_factory=dict)  # with its first unit
     set_aside: dict[PoolKey, str] = field(default_factory=dict)  # and why
+    superseded: set[PoolKey] = field(default_factory=set)  # set aside for a more trusted source
     gpu_source: dict[str, Source] = field(default_factory=dict)  # by node
 
 
@@ -49,6 +50,7 @@ class Catalog:
             if pool.key in shelves.pools:
                 continue
             if better and pool.source is not Source.LABELS:
+                shelves.superseded.add(pool.key)
                 shelves.set_aside[pool.key] = f"ResourceSlices already publish the GPUs of node {better[0]}"
             elif pool.fault and not better:
                 shelves.set_aside[pool.key] = pool.fault
@@ -74,6 +76,13 @@ class Catalog:
         pool, first = self.shelves.pools.get(grant.pool, (None, 0))
         place = pool.places.get(grant.device) if pool else None
         return (first + place[0], place[1]) if place else None
+
+    def reach(self, unit: int, device: int) -> Mask:
+        own = self.shelves.units[unit]
+        if own.node:
+            return self.nodes.named([own.node])
+        selector = own.reach[device]
+        return self.nodes.everywhere() if selector is None else self.nodes.selected(selector)
 
     def sorting(self, attributes: frozenset[str] | None) -> list[int]:
         """For each unit, the first one that is the same in hardware and in these attributes. None stands for all."""

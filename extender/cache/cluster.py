@@ -72,9 +72,10 @@ class Cache:
     def tenants(self, node: str) -> tuple[Tenant, ...]:
         return self._tenants.get(node, ())
 
-    def note_freed(self, nodes: Iterable[str]) -> None:
+    def note_freed(self, tenants: Iterable[Tenant]) -> None:
         """For room that was withheld outside the cache."""
-        self._changes.freed.update(nodes)
+        for tenant in tenants:
+            self._note(tenant, None)
 
     def take_changes(self) -> Changes:
         changes, self._changes = self._changes, Changes()

@@ -22,7 +22,7 @@ class Neighbours:
     def add(self, tenant: Tenant) -> None:
         uid = tenant.pod.uid
         self._tenants[uid] = tenant
-        for heading in self._headings(tenant.pod):
+        for heading in self._headings(tenant):
             self._filed.setdefault(heading, set()).add(uid)
         for term in tenant.pod.demand.anti_affinity:
             self._repelling.setdefault(term, set()).add(uid)
@@ -30,17 +30,19 @@ class Neighbours:
     def remove(self, tenant: Tenant) -> None:
         uid = tenant.pod.uid
         del self._tenants[uid]
-        _unfile(self._filed, self._headings(tenant.pod), uid)
+        _unfile(self._filed, self._headings(tenant), uid)
         _unfile(self._repelling, tenant.pod.demand.anti_affinity, uid)
 
     def of(self, pods: list[Pod], namespaces: Mapping[str, Labels]) -> list[Tenant]:
-        """At least the tenants that these pods' rules pick, that repel them, or that use one of their ports."""
+        """At least the tenants that these pods' rules pick, that repel them, or that share a port or claim."""
         uids: set[str] = set()
         demands = {id(pod.demand): pod.demand for pod in pods}.values()
         for selector in {selector for demand in demands for selector in demand.selectors}:
             uids.update(self._candidates(selector))
         for protocol, port, _ in {port for demand in demands for port in demand.host_ports}:
             uids.update(self._filed.get((protocol, port), ()))
+        if any(claim.group_scoped for demand in demands for claim in demand.claims):
+            uids.update(self._filed.get(pods[0].group_key, ()))
         for term, holders in self._repelling.items():
             if any(selects_pod(term.pods, pod, namespaces) for pod in pods):
                 uids.update(holders)
@@ -68,7 +70,10 @@ class Neighbours:
                 if key in tenant.pod.labels:
                     self._filed.setdefault((key, tenant.pod.labels[key]), set()).add(uid)
 
-    def _headings(self, pod: Pod) -> Iterator[Hashable]:
+    def _headings(self, tenant: Tenant) -> Iterator[Hashable]:
+        pod = tenant.pod
+        if any(grant.id for grant in tenant.grants):
+            yield pod.group_key
         yield pod.namespace
         yield from ((port.protocol, port.port) for port in pod.demand.host_ports)
         yield from ((key, pod.labels[key]) for key in self._label_keys & pod.labels.keys())

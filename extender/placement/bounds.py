@@ -27,6 +27,9 @@ class ResourceBound:
 class Bounds:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
+        for shape in problem.shapes:
+            if problem.survey and shape.wants and shape.device_room is None:
+                shape.device_room = problem.survey.room(shape.wants, shape.plugin)
         self.rooms: list[Ints] = [shape.room(problem.free) for shape in problem.shapes]
         self.shapes = [self._for_shape(shape) for shape in problem.shapes]
         needed = sorted({resource for shape in problem.shapes for resource in shape.needs})
@@ -51,6 +54,9 @@ class Bounds:
     def _for_shape(self, shape: Shape) -> ShapeBound:
         room = self.rooms[shape.index]
         bound = ShapeBound(shape, min(int(room.sum()), shape.count), None)
+        survey = self._problem.survey
+        if survey and shape.wants:
+            bound = ShapeBound(shape, min(bound.most, survey.most_anywhere(shape.wants)), None)
         for rule in self._problem.rules:
             most = rule.bound(shape.index, room)
             if most < bound.most:

@@ -1,44 +1,54 @@
 """Best fit, one shape at a time. It places most groups, and what it misses goes to the exact search."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator, Set
+from functools import reduce
 
 import numpy as np
 
 from extender.cache.nodes import Ints
 from extender.placement.bounds import Bounds
+from extender.placement.devices.filling import DeviceFilling
+from extender.placement.devices.survey import NO_FIT
+from extender.placement.devices.wants import Wants
 from extender.placement.domains import roomy_domains
 from extender.placement.packing import best_first, bulk
-from extender.placement.problem import Problem, Shape, placed
+from extender.placement.problem import Problem, Shape, Solution
 from extender.placement.rules import Layout, Near
 
 DOMAINS_TRIED = 16
+PREFERENCE_COST = 1e9  # above any cost of devices
 
 
-def greedy(problem: Problem, bounds: Bounds) -> Layout | None:
-    """The valid layout with the most members among a few tries."""
+def greedy(problem: Problem, bounds: Bounds) -> Solution | None:
+    """The valid solution with the most members among a few tries."""
     best = None
     orders = _orders(problem, bounds)
     for variant in _variants(problem, bounds):
         for order in orders:
-            layout = _Filling(variant).run(order)
-            if problem.accepts(layout) and (best is None or placed(layout) > placed(best)):
-                best = layout
-                if placed(best) >= bounds.most:
+            solution = _Filling(variant).run(order)
+            if problem.accepts(solution.layout) and (best is None or solution.placed > best.placed):
+                best = solution
+                if best.placed >= bounds.most:
                     return best
     return best
 
 
 def _variants(problem: Problem, bounds: Bounds) -> Iterator[Problem]:
-    """Best fit puts a leader in a hole too small for those who must be near it, so try their domain as a whole."""
+    """Best fit puts a first member in a hole too small for those who must join it, so try their domain as a whole."""
     near = [rule for rule in problem.rules if isinstance(rule, Near) and rule.may_seed]
     if near:
         finest = max(near, key=lambda rule: rule.domains)
-        shapes = finest.carriers | finest.matchers
-        for domain in islice(roomy_domains(problem, bounds.rooms, shapes, finest.domain), DOMAINS_TRIED):
-            yield problem.confined(shapes, finest.domain == domain)
+        yield from _in_each(problem, bounds, finest.carriers | finest.matchers, finest.domain)
     yield problem
+    sharing = {s.index for s in problem.shapes if s.wants and any(want.shared for want in s.wants.wants)}
+    if sharing:
+        yield from _in_each(problem, bounds, sharing, np.arange(len(problem.nodes)))
+
+
+def _in_each(problem: Problem, bounds: Bounds, shapes: Set[int], domains: Ints) -> Iterator[Problem]:
+    for domain in roomy_domains(problem, bounds.rooms, shapes, domains)[:DOMAINS_TRIED]:
+        yield problem.confined(shapes, domains == domain)
 
 
 def _orders(problem: Problem, bounds: Bounds) -> list[tuple[int, ...]]:
@@ -58,18 +68,21 @@ class _Filling:
         self._free = {resource: column.copy() for resource, column in problem.free.items()}
         self._layout: Layout = [Counter() for _ in problem.shapes]
         self._tallies = {rule: rule.tally(self._layout) for rule in problem.rules}
+        self._devices = DeviceFilling(problem.survey.stock) if problem.survey else None
 
-    def run(self, order: tuple[int, ...]) -> Layout:
+    def run(self, order: tuple[int, ...]) -> Solution:
         # A rule may hold one shape back until another has its nodes, so go round while that helps.
         while sum(self._fill(self._problem.shapes[index]) for index in order) and self._tallies:
             pass
-        return self._layout
+        return Solution(self._layout, self._devices)
 
     def _fill(self, shape: Shape) -> int:
         wanted = left = shape.count - self._layout[shape.index].total()
         if not wanted:
             return 0
         room = shape.room(self._free)
+        if self._devices and shape.plugin:
+            room[list(self._devices.card_nodes)] = 0
         nodes = best_first(self._problem, shape, self._free, room)
         for node, count in self._openings(shape, nodes, room[nodes]):
             left -= self._put(shape, node, min(count, left))
@@ -79,21 +92,42 @@ class _Filling:
 
     def _openings(self, shape: Shape, nodes: Ints, room: Ints) -> Iterator[tuple[int, int]]:
         """The best node that may take more now, and how many; asked again after each `_put`."""
-        rules = [rule for rule in self._tallies if shape.index in rule.carriers | rule.matchers]
-        if not rules:
+        rules = [(rule, rule.domain[nodes]) for rule in self._tallies if shape.index in rule.carriers | rule.matchers]
+
+        def allowed() -> Ints:
+            allowances = (rule.allowance(self._tallies[rule], shape.index)[domain] for rule, domain in rules)
+            return reduce(np.minimum, allowances, room)
+
+        if shape.wants:
+            yield from self._with_devices(shape, shape.wants, nodes, room, allowed)
+        elif not rules:
             yield from zip(nodes.tolist(), room.tolist(), strict=True)
-            return
-        domains = [rule.domain[nodes] for rule in rules]
-        while room.any():
-            allowed = room
-            for rule, domain in zip(rules, domains, strict=True):
-                allowed = np.minimum(allowed, rule.allowance(self._tallies[rule], shape.index)[domain])
-            best = int(np.argmax(allowed > 0))
-            count = int(allowed[best])
-            if not count:
-                return
-            yield int(nodes[best]), count
-            room[best] -= count
+        else:
+            while (counts := allowed()).any():
+                best = int(np.argmax(counts > 0))
+                yield int(nodes[best]), int(counts[best])
+                room[best] -= counts[best]
+
+    def _with_devices(
+        self, shape: Shape, wants: Wants, nodes: Ints, room: Ints, allowed: Callable[[], Ints]
+    ) -> Iterator[tuple[int, int]]:
+        """One member at a time, where its devices cost least. Among equals, `nodes` is in order of packing."""
+        survey, devices = self._problem.survey, self._devices
+        assert survey and devices
+        liking = PREFERENCE_COST * np.unique(-shape.preference[nodes], return_inverse=True)[1]
+        costs, classes = survey.alone(wants, shape.plugin)[nodes], survey.class_of[nodes]
+        for index in np.flatnonzero(np.isin(nodes, list(devices.touched))).tolist():
+            costs[index], classes[index] = devices.cost(wants, int(nodes[index]), shape.plugin), -1 - index
+        while (open_now := (allowed() > 0) & (costs < NO_FIT)).any():
+            best = int(np.argmin(np.where(open_now, liking + costs, NO_FIT)))
+            node = int(nodes[best])
+            if not devices.place(shape.index, wants, node, shape.plugin):
+                costs[classes == classes[best]] = NO_FIT
+                continue
+            yield node, 1
+            room[best] -= 1
+            costs[best] = devices.cost(wants, node, shape.plugin) if room[best] else NO_FIT
+            classes[best] = -1 - best
 
     def _put(self, shape: Shape, node: int, count: int) -> int:
         self._layout[shape.index][node] += count
@@ -101,4 +135,6 @@ class _Filling:
             self._free[resource][node] -= need * count
         for rule, tally in self._tallies.items():
             rule.add(tally, shape.index, node, count)
+        if self._devices and shape.plugin:
+            self._devices.note_plugin(node)
         return count

@@ -27,7 +27,7 @@ def room_to_keep(snapshot: Snapshot, request: Request, budget: Budget) -> tuple[
             lacking = float(shape.needs.get(resource, 0)) - np.maximum(snapshot.free[resource], 0)
             problem.node_cost += weight * lacking.clip(0)
     try:
-        layout = solve(problem, budget, any_will_do=True)
+        solution = solve(problem, budget, any_will_do=True)
     except Undecided:
         return ()
-    return tuple(seat(problem, layout)) if layout else ()
+    return tuple(seat(problem, solution)) if solution else ()

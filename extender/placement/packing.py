@@ -29,13 +29,14 @@ def weights(problem: Problem, shape: Shape) -> dict[str, float]:
 
 
 def bulk(problem: Problem, shape: Shape) -> float:
-    return sum(weight * shape.needs.get(resource, 0) for resource, weight in weights(problem, shape).items())
+    devices = ACCELERATOR_WEIGHT * problem.survey.bulk(shape.wants) if problem.survey and shape.wants else 0.0
+    return devices + sum(weight * shape.needs.get(name, 0) for name, weight in weights(problem, shape).items())
 
 
 def holes(problem: Problem, shape: Shape, free: Mapping[str, Ints]) -> Floats:
     if problem.node_cost is not None:
         return problem.node_cost
-    sizes = np.zeros(len(problem.nodes))
+    sizes = ACCELERATOR_WEIGHT * problem.survey.holes if problem.survey else np.zeros(len(problem.nodes))
     for resource, weight in weights(problem, shape).items():
         sizes += weight * free[resource]
     return sizes

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from extender.cache.nodes import Floats, Ints, Mask, NodeTable
-from extender.model.placement import Member
+from extender.model.placement import Member, Outcome
 from extender.model.pod import Pod
+from extender.placement.devices.filling import DeviceFilling
+from extender.placement.devices.survey import Survey
+from extender.placement.devices.wants import Wants
 from extender.placement.rules import Layout, Rule
 
 
@@ -21,6 +24,9 @@ class Shape:
     eligible: Mask
     preference: Ints  # higher is better
     exclusions: list[tuple[str, Mask]] = field(default_factory=list)  # why nodes are not eligible, for the reason
+    wants: Wants | None = None
+    plugin: bool = False  # it gets cards from the device plugin
+    device_room: Ints | None = None
 
     @property
     def pod(self) -> Pod:
@@ -45,7 +51,7 @@ class Shape:
         room = np.where(self.eligible, self.count, 0)
         for resource, need in self.needs.items():
             np.minimum(room, free[resource] // need, out=room)
-        return room
+        return room if self.device_room is None else np.minimum(room, self.device_room)
 
 
 @dataclass(eq=False, slots=True)
@@ -57,6 +63,8 @@ class Problem:
     rules: list[Rule] = field(default_factory=list)
     tokens: dict[str, str] = field(default_factory=dict)  # what each column that is no real resource stands for
     node_cost: Floats | None = None  # ranks nodes in place of packing
+    survey: Survey | None = None  # if any member has claims
+    obstacle: Outcome | None = None  # something that a member names is missing or wrong
 
     @property
     def size(self) -> int:
@@ -81,6 +89,16 @@ class Problem:
             and all(layout[shape.index].total() == shape.count for shape in self.shapes if shape.required)
             and all(rule.holds(rule.tally(layout)) for rule in self.rules)
         )
+
+
+@dataclass(slots=True)
+class Solution:
+    layout: Layout
+    devices: DeviceFilling | None = None
+
+    @property
+    def placed(self) -> int:
+        return placed(self.layout)
 
 
 def placed(layout: Layout) -> int:

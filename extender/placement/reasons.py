@@ -4,10 +4,10 @@ A reason holds only figures that belong to its cause. It is written to pods, and
 """
 
 from extender.model.quantity import CPU, MEMORY, PODS, format_amount, is_extended
+from extender.model.words import listed, plural
 from extender.placement.bounds import Bounds, ResourceBound, ShapeBound
+from extender.placement.devices import reasons as device_reasons
 from extender.placement.problem import Problem, Shape
-
-MOST_LISTED = 4
 
 
 def needs(problem: Problem) -> str:
@@ -15,14 +15,18 @@ def needs(problem: Problem) -> str:
     counts: dict[str, int] = {}
     for shape in problem.shapes:
         counts[_asks(shape)] = counts.get(_asks(shape), 0) + shape.count
-    listed = _listed([f"{count} x ({asks})" for asks, count in counts.items()], " + ")
-    return f"needs {listed}" if problem.minimum == problem.size else f"needs {problem.minimum} of {listed}"
+    shapes = listed([f"{count} x ({asks})" for asks, count in counts.items()], " + ")
+    return f"needs {shapes}" if problem.minimum == problem.size else f"needs {problem.minimum} of {shapes}"
 
 
 def shortfall(problem: Problem, when_empty: bool) -> str:
     """Continues `needs`, for a problem that has been shown to have no solution."""
     if not len(problem.nodes):
         return "there are no nodes"
+    return _shortfall(problem, when_empty) + (device_reasons.faults(problem.survey.stock) if problem.survey else "")
+
+
+def _shortfall(problem: Problem, when_empty: bool) -> str:
     bounds = Bounds(problem)
     even = "even on empty nodes " if when_empty else ""
     if bounds.short_shapes:
@@ -33,12 +37,10 @@ def shortfall(problem: Problem, when_empty: bool) -> str:
         tightest = min(bounds.shapes, key=lambda bound: bound.most / bound.shape.count)
         return f"{even}there is room for at most {bounds.most}{_nodes(problem, tightest.shape, when_empty)}"
     rules = list(dict.fromkeys([*map(str, problem.rules), *problem.tokens.values()]))
-    under = f" under their {_listed(rules, ', ')}" if rules else ""
+    under = f" under their {listed(rules, ', ')}" if rules else ""
+    if problem.survey:
+        return f"{even}each kind of member fits alone, but no choice of nodes and devices serves them all{under}"
     return f"{even}the room adds up, but no arrangement over the nodes holds them all{under}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def _rank(resource: str) -> tuple[int, str]:
@@ -52,12 +54,9 @@ def _amount(resource: str, amount: int) -> str:
 
 def _asks(shape: Shape) -> str:
     requests = shape.pod.demand.requests
-    return ", ".join(_amount(r, requests[r]) for r in sorted(requests, key=_rank) if r != PODS) or "no requests"
-
-
-def _listed(parts: list[str], joint: str) -> str:
-    more = [f"{len(parts) - MOST_LISTED} more"] if len(parts) > MOST_LISTED else []
-    return joint.join(parts[:MOST_LISTED] + more)
+    claims = device_reasons.asked(shape.wants) if shape.wants else []
+    amounts = [_amount(resource, requests[resource]) for resource in sorted(requests, key=_rank) if resource != PODS]
+    return listed(claims + amounts, ", ", 6) or "no requests"
 
 
 def _short_shape(problem: Problem, bound: ShapeBound, when_empty: bool) -> str:
@@ -67,7 +66,7 @@ def _short_shape(problem: Problem, bound: ShapeBound, when_empty: bool) -> str:
         like = f"of the {shape.count} like {shape.pod.name}"
         room = f"{room} {like}" if shape.count > 1 else f"there is no room for {shape.pod.name}"
     limits = [str(bound.rule)] if bound.rule else [problem.tokens[t] for t in shape.needs if t in problem.tokens]
-    under = f" under their {_listed(limits, ', ')}" if limits and bound.most else ""
+    under = f" under their {listed(limits, ', ')}" if limits and bound.most else ""
     return room + under + _nodes(problem, shape, when_empty)
 
 
@@ -85,13 +84,17 @@ def _nodes(problem: Problem, shape: Shape, when_empty: bool) -> str:
             largest = f" (the most is {format_amount(resource, most)})" if 0 < most < need else ""
             cause = f"lack{{s}} {_amount(resource, need)}{largest}"
         causes.append((cause, problem.free[resource] < need))
+    if problem.survey and shape.wants:
+        causes[len(shape.exclusions) : len(shape.exclusions)] = device_reasons.causes(
+            problem.survey, shape.wants, shape.plugin, shape.eligible
+        )
     left = problem.nodes.everywhere()
     counts: dict[str, int] = {}
     for cause, nodes in causes:
         counts[cause] = counts.get(cause, 0) + int((left & nodes).sum())
         left &= ~nodes
     parts = [f"{n} {cause.replace('{s}', 's' if n == 1 else '')}" for cause, n in counts.items() if n]
-    return f". Of {plural(len(problem.nodes), 'node')}, {_listed(parts, '; ')}" if parts else ""
+    return f". Of {plural(len(problem.nodes), 'node')}, {listed(parts, '; ')}" if parts else ""
 
 
 def _short_resource(problem: Problem, bound: ResourceBound) -> str:

@@ -1,18 +1,19 @@
 """The search's front door. `serve` and `plan` both come through here."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
 from extender.cache.snapshot import Snapshot
 from extender.model.constraints import AffinityTerm
+from extender.model.device import Grant
 from extender.model.placement import Member, Outcome, Request, Tenant, Verdict
 from extender.model.pod import Pod
 from extender.placement import reasons
 from extender.placement.budget import Budget, Undecided
-from extender.placement.problem import Problem, Shape
-from extender.placement.rules import Layout
+from extender.placement.devices.grants import make_grants
+from extender.placement.problem import Problem, Shape, Solution
 from extender.placement.shapes import pose
 from extender.placement.solve import solve
 from extender.selectors.labels import selects_pod
@@ -20,39 +21,30 @@ from extender.selectors.labels import selects_pod
 
 def search(snapshot: Snapshot, request: Request, budget: Budget) -> Outcome:
     problem = pose(snapshot, request)
+    if problem.obstacle and problem.obstacle.verdict is Verdict.INVALID:
+        return problem.obstacle
     try:
-        layout = solve(problem, budget)
+        solution = solve(problem, budget)
     except Undecided:
         ran_out = f"the search used up its {budget.seconds:g} s without finding a fit or ruling one out"
         return Outcome(Verdict.UNDECIDED, f"{reasons.needs(problem)}; {ran_out}.")
-    if layout is None:
-        return _refusal(snapshot, request, problem, budget)
-    return Outcome(Verdict.PLACED, tenants=tuple(seat(problem, layout)))
+    if solution is None:
+        return problem.obstacle or _refusal(snapshot, request, problem, budget)
+    if solution.devices:
+        solution.devices.top_up()
+    return Outcome(Verdict.PLACED, tenants=tuple(seat(problem, solution)))
 
 
-def still_fits(snapshot: Snapshot, tenants: Collection[Tenant]) -> bool:
-    """Check a plan against a later snapshot."""
-    node_of = {tenant.pod.uid: snapshot.nodes.index.get(tenant.node) for tenant in tenants}
-    problem = pose(snapshot, Request(tuple(Member(tenant.pod) for tenant in tenants), len(node_of)))
-    layout: Layout = [Counter() for _ in problem.shapes]
-    taken: Counter[tuple[str, int]] = Counter()
+def seat(problem: Problem, solution: Solution) -> Iterator[Tenant]:
+    devices = solution.devices
+    grants: dict[tuple[int, int], list[tuple[Grant, ...]]] = {}
+    for holding in reversed(devices.holdings) if devices else ():
+        assert devices
+        own = make_grants(devices.stock, holding.wants, devices.picks_of(holding))
+        grants.setdefault((holding.shape, holding.node), []).append(own)
     for shape in problem.shapes:
-        for member in shape.members:
-            node = node_of[member.pod.uid]
-            if node is None or not shape.eligible[node]:
-                return False
-            layout[shape.index][node] += 1
-        for node, count in layout[shape.index].items():
-            for resource, need in shape.needs.items():
-                taken[resource, node] += need * count
-    fits = all(amount <= int(problem.free[resource][node]) for (resource, node), amount in taken.items())
-    return fits and problem.accepts(layout)
-
-
-def seat(problem: Problem, layout: Layout) -> Iterator[Tenant]:
-    for shape in problem.shapes:
-        for member, node in _assign(problem, shape, layout[shape.index]):
-            yield Tenant(member.pod, problem.nodes.names[node])
+        for member, node in _assign(problem, shape, solution.layout[shape.index]):
+            yield Tenant(member.pod, problem.nodes.names[node], grants[shape.index, node].pop() if shape.wants else ())
 
 
 def _assign(problem: Problem, shape: Shape, counts: Counter[int]) -> Iterator[tuple[Member, int]]:
@@ -70,10 +62,6 @@ def _assign(problem: Problem, shape: Shape, counts: Counter[int]) -> Iterator[tu
 
 
 def _refusal(snapshot: Snapshot, request: Request, problem: Problem, budget: Budget) -> Outcome:
-    for member in request.members:
-        tie = snapshot.volume_ties.get(member.pod.uid)
-        if tie and tie.missing:
-            return Outcome(Verdict.WAITING, f"waits for {tie.missing}.")
     ideal = pose(snapshot.emptied(), _at_best(snapshot, request))
     try:
         never = solve(ideal, budget, any_will_do=True) is None

@@ -9,7 +9,12 @@ from extender.cache.snapshot import Snapshot
 from extender.cache.volumes import NO_TIE
 from extender.model.constraints import ANY_ADDRESS, HostPort
 from extender.model.node import CORDON
-from extender.model.placement import Member, Request
+from extender.model.placement import Member, Outcome, Request, Verdict
+from extender.placement.devices.criteria import Obstacle
+from extender.placement.devices.nodes import held_exclusions, plugin_exclusions, uses_plugin
+from extender.placement.devices.stock import Stock
+from extender.placement.devices.survey import Survey
+from extender.placement.devices.wants import Resolver, Wants
 from extender.placement.pod_rules import add_pod_rules, rule_selectors
 from extender.placement.problem import Problem, Shape
 from extender.selectors.labels import describe, selects_pod
@@ -23,32 +28,57 @@ SOFT_TAINT_WEIGHT = 10_000
 def pose(snapshot: Snapshot, request: Request) -> Problem:
     free = {resource: np.maximum(column, 0) for resource, column in snapshot.free.items()}
     problem = Problem(snapshot.nodes, free, [], request.quorum)
-    for members in _collapse(snapshot, request):
+    for (wants, obstacle, *_), members in _collapse(snapshot, request).items():
         shape = _shape(snapshot, request, len(problem.shapes), members)
         problem.shapes.append(shape)
         for resource in shape.needs.keys() - free.keys():
             free[resource] = np.zeros(len(snapshot.nodes), dtype=np.int64)
+        _add_devices(snapshot, shape, wants)
+        if obstacle:
+            shape.exclude(snapshot.nodes.everywhere(), obstacle.reason)
+            if not problem.obstacle or obstacle.verdict is Verdict.INVALID:
+                problem.obstacle = obstacle
+    if all_wants := list(dict.fromkeys(shape.wants for shape in problem.shapes if shape.wants)):
+        options = (option for wants in all_wants for want in wants.wants for option in want.options)
+        problem.survey = Survey(Stock(snapshot, options), all_wants)
     _add_host_ports(problem, snapshot)
     add_pod_rules(problem, snapshot)
     return problem
 
 
-def _collapse(snapshot: Snapshot, request: Request) -> list[list[Member]]:
+def _collapse(
+    snapshot: Snapshot, request: Request
+) -> dict[tuple[Wants | None, Outcome | None, Hashable], list[Member]]:
     """Labels tell members apart only where a rule looks at them: an Indexed Job's pods are still one shape."""
     selectors = rule_selectors(request.pods, snapshot.neighbours)
-    alike: dict[Hashable, list[Member]] = {}
+    resolver = Resolver(snapshot, request)
+    alike: dict[tuple[Wants | None, Outcome | None, Hashable], list[Member]] = {}
     for member in request.members:
         pod, demand = member.pod, member.pod.demand
-        key = (
-            # Claims have a name for each pod; what counts is where they lead.
+        tie = snapshot.volume_ties.get(pod.uid, NO_TIE)
+        wants, obstacle = None, Outcome(Verdict.WAITING, f"waits for {tie.missing}.") if tie.missing else None
+        try:
+            wants = resolver.wants(pod)
+        except Obstacle as error:
+            obstacle = error.outcome
+        rest = (
+            # Volume claims have a name for each pod; what counts is where they lead.
             replace(demand, volume_claims=()) if demand.volume_claims else demand,
-            snapshot.volume_ties.get(pod.uid, NO_TIE),
+            tie,
             member.required,
             member.banned,
             tuple(selects_pod(selector, pod, snapshot.namespaces) for selector in selectors),
         )
-        alike.setdefault(key, []).append(member)
-    return list(alike.values())
+        alike.setdefault((wants, obstacle, rest), []).append(member)
+    return alike
+
+
+def _add_devices(snapshot: Snapshot, shape: Shape, wants: Wants | None) -> None:
+    shape.wants, shape.plugin = wants, uses_plugin(shape.pod.demand)
+    for nodes, why in plugin_exclusions(snapshot, shape.pod.demand) if shape.plugin else ():
+        shape.exclude(nodes, why)
+    for nodes, why in held_exclusions(snapshot, wants.held) if wants else ():
+        shape.exclude(nodes, why)
 
 
 def _shape(snapshot: Snapshot, request: Request, index: int, members: list[Member]) -> Shape:
@@ -63,10 +93,7 @@ def _shape(snapshot: Snapshot, request: Request, index: int, members: list[Membe
             shape.preference -= SOFT_TAINT_WEIGHT * carriers
         else:
             shape.exclude(carriers, "stand{s} cordoned" if taint == CORDON else f"bear{{s}} the taint {taint}")
-    tie = snapshot.volume_ties.get(pod.uid, NO_TIE)
-    if tie.missing:
-        shape.exclude(nodes.everywhere(), f"wait{{s}} for {tie.missing}")
-    for selector in tie.reach:
+    for selector in snapshot.volume_ties.get(pod.uid, NO_TIE).reach:
         shape.exclude(~nodes.selected(selector), "cannot reach its volumes")
     shape.exclude(nodes.named(members[0].banned), "got vetoed by kube-scheduler")
     for weight, term in rules.preferred:

@@ -3,21 +3,20 @@
 from extender.placement.bounds import Bounds
 from extender.placement.budget import Budget, Undecided
 from extender.placement.greedy import greedy
-from extender.placement.problem import Problem, placed
-from extender.placement.rules import Layout
+from extender.placement.problem import Problem, Solution
 
 
-def solve(problem: Problem, budget: Budget, any_will_do: bool = False) -> Layout | None:
-    """A layout with as many members as fit, or None if too few do. Raises Undecided."""
+def solve(problem: Problem, budget: Budget, any_will_do: bool = False) -> Solution | None:
+    """A solution with as many members as fit, or None if too few do. Raises Undecided."""
     bounds = Bounds(problem)
     if bounds.refuse:
         return None
     quick = greedy(problem, bounds)
-    if quick is not None and (any_will_do or placed(quick) >= bounds.most):
+    if quick is not None and (any_will_do or quick.placed >= bounds.most):
         return quick
     from extender.placement.exact.model import exact  # OR-Tools takes half a second to load
 
-    at_least = problem.minimum if quick is None else placed(quick) + 1
+    at_least = problem.minimum if quick is None else quick.placed + 1
     try:
         return exact(problem, bounds.rooms, at_least, budget, polish=not any_will_do) or quick
     except Undecided:

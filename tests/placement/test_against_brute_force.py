@@ -10,7 +10,8 @@ from extender.model.placement import Member, Request, Tenant, Verdict
 from extender.placement.bounds import Bounds
 from extender.placement.budget import Budget
 from extender.placement.exact.model import exact
-from extender.placement.search import search, seat, still_fits
+from extender.placement.recheck import still_fits
+from extender.placement.search import search, seat
 from extender.placement.shapes import pose
 from tests.makers import HOST, ZONE, apart, near, node, pod, spread
 from tests.placement import oracle
@@ -115,8 +116,8 @@ def test_the_search_places_as_many_members_as_brute_force(seed):
 def test_the_exact_search_alone_agrees_with_brute_force(seed):
     case = Case(seed)
     problem = pose(case.snapshot, case.request)
-    layout = exact(problem, Bounds(problem).rooms, problem.minimum, Budget(60), polish=True)
-    case.check(list(seat(problem, layout)) if layout else [])
+    solution = exact(problem, Bounds(problem).rooms, problem.minimum, Budget(60), polish=True)
+    case.check(list(seat(problem, solution)) if solution else [])
 
 
 @seeded(400)

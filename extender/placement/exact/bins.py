@@ -55,7 +55,7 @@ class ClassBin(Bin):
 
 
 def make_bins(model: CpModel, problem: Problem, node_class: NodeClass) -> list[Bin]:
-    several = len(node_class.nodes) > 1 and not node_class.told_apart
+    several = len(node_class.nodes) > 1 and not node_class.told_apart and not problem.survey
     ways = patterns(problem, node_class) if several else None
     if ways is not None:
         return [ClassBin(model, problem, node_class, ways)]

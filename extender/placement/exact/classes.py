@@ -29,9 +29,16 @@ def classify(problem: Problem, rooms: list[Ints]) -> list[NodeClass]:
         alone = _alone_in_domain(rule)
         told_apart |= alone
         position.append(np.where(alone, ABSENT - 1 - rule.background()[rule.domain], rule.domain))
+    devices = [problem.survey.class_of] if problem.survey else []
+    if problem.survey and problem.survey.shares_claims:  # members may have to share a node
+        told_apart[:] = True
+    elif problem.survey and problem.survey.entangled:
+        position += devices
     nodes = _candidates(problem, rooms, position, told_apart)
     free = {resource: _useful(problem, rooms, resource, nodes) for resource in _resources(problem)}
-    columns = [column[nodes] for column in (*rooms, *position, *(shape.preference for shape in problem.shapes))]
+    columns = [
+        column[nodes] for column in (*rooms, *position, *devices, *(shape.preference for shape in problem.shapes))
+    ]
     alike: dict[Hashable, list[int]] = {}
     for row, signature in enumerate(np.stack([*columns, *free.values()], axis=1)):
         alike.setdefault(signature.tobytes(), []).append(row)

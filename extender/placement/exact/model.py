@@ -9,19 +9,20 @@ from extender.cache.nodes import Ints
 from extender.placement.budget import Budget, Undecided
 from extender.placement.exact.bins import Bin, make_bins
 from extender.placement.exact.classes import classify
+from extender.placement.exact.devices import DeviceModel
+from extender.placement.exact.linear import check_size
 from extender.placement.exact.rules import add_rule
 from extender.placement.packing import bulk, holes
-from extender.placement.problem import Problem, placed
+from extender.placement.problem import Problem, Solution
 from extender.placement.rules import Layout
 
-MOST_VARIABLES = 150_000
 POLISH_VARIABLES = 3_000
 POLISH_EFFORT = 0.03  # CP-SAT's deterministic seconds, so that the same input gives the same placement
 _GRADES = 30  # of hole and member size in the packing objective
 
 
-def exact(problem: Problem, rooms: list[Ints], at_least: int, budget: Budget, polish: bool) -> Layout | None:
-    """A layout of at least `at_least` members, or None if there is none. `polish` asks for a good one, not any."""
+def exact(problem: Problem, rooms: list[Ints], at_least: int, budget: Budget, polish: bool) -> Solution | None:
+    """A solution of at least `at_least` members, or None if there is none. `polish` asks for a good one, not any."""
     budget.check()
     model = _Model(problem, rooms, at_least)
     if polish and at_least < problem.size:
@@ -32,7 +33,7 @@ def exact(problem: Problem, rooms: list[Ints], at_least: int, budget: Budget, po
         return None
     if status not in (cp_model.OPTIMAL, cp_model.FEASIBLE):
         raise Undecided
-    return model.polished(solver, budget) if polish else model.layout(solver)
+    return model.polished(solver, budget) if polish else model.solution(solver)
 
 
 class _Model:
@@ -42,8 +43,7 @@ class _Model:
         self._bins: list[Bin] = []
         for node_class in classify(problem, rooms):
             self._bins += make_bins(model, problem, node_class)
-            if len(model.proto.variables) > MOST_VARIABLES:
-                raise Undecided
+            check_size(model)
         totals = []
         for shape in problem.shapes:
             total = LinearExpr.sum([one.members[shape.index] for one in self._bins if shape.index in one.members])
@@ -54,28 +54,32 @@ class _Model:
         model.add(self.total >= at_least)
         for rule in problem.rules:
             add_rule(model, rule, self._bins)
+        self._devices = DeviceModel(model, problem, problem.survey.stock, self._bins) if problem.survey else None
 
-    def layout(self, solver: CpSolver) -> Layout:
+    def solution(self, solver: CpSolver) -> Solution:
         layout: Layout = [Counter() for _ in self._problem.shapes]
         for one in self._bins:
             for shape, node, count in one.filling(solver):
                 if count:
                     layout[shape][node] = count
-        return layout
+        devices = self._devices.filling(solver) if self._devices else None
+        if devices:
+            devices.improve()
+        return Solution(layout, devices)
 
-    def polished(self, solver: CpSolver, budget: Budget) -> Layout:
+    def polished(self, solver: CpSolver, budget: Budget) -> Solution:
         """Starting from a solution, spend a little on preferences and packing."""
-        model, layout = self.model, self.layout(solver)
+        model = self.model
         if len(model.proto.variables) > POLISH_VARIABLES:
-            return layout
+            return self.solution(solver)
         for index, value in enumerate(solver.response_proto.solution):
             model.add_hint(model.get_int_var_from_proto_index(index), value)
-        model.add(self.total >= placed(layout))
+        model.add(self.total >= solver.value(self.total))
         model.minimize(self._cost())
         polisher = budget.solver()
         polisher.parameters.max_deterministic_time = POLISH_EFFORT
         improved = budget.solve(polisher, model) in (cp_model.OPTIMAL, cp_model.FEASIBLE)
-        return self.layout(polisher) if improved else layout
+        return self.solution(polisher if improved else solver)
 
     def _cost(self) -> LinearExpr:
         problem = self._problem
@@ -90,4 +94,5 @@ class _Model:
                     node = one.nodes[0]
                     counts.append(one.members[shape.index])
                     costs.append(weight * round(sizes[node] * grade) - int(shape.preference[node]) * _GRADES**2)
-        return LinearExpr.weighted_sum(counts, costs)
+        later_options = self._devices.later_options if self._devices else 0
+        return LinearExpr.weighted_sum(counts, costs) + later_options * _GRADES**2

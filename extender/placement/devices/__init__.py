@@ -1,0 +1,1 @@
+"""The part of the search that chooses devices."""

@@ -1,0 +1,108 @@
+"""A pod's claims in the search's terms: classes resolved, and claims that the group already holds set apart."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from extender.cache.snapshot import Snapshot
+from extender.model.claim import Ask, Claim, Link
+from extender.model.device import Attribute, Grant
+from extender.model.frozen import Amounts
+from extender.model.placement import Request, Verdict
+from extender.model.pod import Pod
+from extender.placement.devices.criteria import Classes, Criteria, Obstacle
+
+ADMIN_ACCESS_LABEL = "resource.kubernetes.io/admin-access"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Option:
+    ask: Ask
+    criteria: Criteria
+
+
+class Want(NamedTuple):
+    name: str
+    options: tuple[Option, ...]
+    shared: str  # the id of its grants, if one allocation serves every member that names it
+
+
+class Tie(NamedTuple):
+    attribute: str
+    distinct: bool
+    scope: frozenset[tuple[int, int]]  # want and option
+    given: tuple[Attribute, ...]  # the values on devices that are held already
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Wants:
+    """Members that want the same get the same object."""
+
+    wants: tuple[Want, ...]
+    ties: tuple[Tie, ...]
+    held: tuple[Grant, ...]
+
+
+class Pick(NamedTuple):
+    want: int
+    option: int
+    unit: int
+    device: int
+    amounts: Amounts | None
+
+
+class Resolver:
+    def __init__(self, snapshot: Snapshot, request: Request) -> None:
+        self._snapshot = snapshot
+        self._classes = Classes(snapshot.catalog)
+        self._options: dict[Ask, Option] = {}
+        self._wants: dict[Hashable, Wants] = {}
+        # A member is granted once in its life, so its UID makes an id that no other run of the group has.
+        self._grant_prefix = request.members[0].pod.uid
+
+    def wants(self, pod: Pod) -> Wants | None:
+        """Raises Obstacle."""
+        demand = pod.demand
+        if not demand.claims:
+            return None
+        key = demand.claims, demand.links
+        if key not in self._wants:
+            self._wants[key] = self._resolve(pod, demand.claims, demand.links)
+        return self._wants[key]
+
+    def _resolve(self, pod: Pod, claims: tuple[Claim, ...], links: tuple[Link, ...]) -> Wants:
+        held = {claim.name: self._held(pod, claim) for claim in claims if claim.group_scoped}
+        wants = tuple(
+            Want(
+                claim.name,
+                tuple(self._option(pod, ask) for ask in claim.asks),
+                f"{self._grant_prefix}/{claim.name}" if claim.group_scoped else "",
+            )
+            for claim in claims
+            if not held.get(claim.name)
+        )
+        grants = tuple(grant for own in held.values() for grant in own)
+        return Wants(wants, tuple(filter(None, (self._tie(link, wants, grants) for link in links))), grants)
+
+    def _held(self, pod: Pod, claim: Claim) -> tuple[Grant, ...]:
+        for tenant in self._snapshot.neighbours:
+            if tenant.pod.group_key == pod.group_key and tenant.pod.uid != pod.uid and not tenant.pod.deleting:
+                if grants := tuple(grant for grant in tenant.grants if grant.id and grant.claim == claim.name):
+                    return grants
+        return ()
+
+    def _option(self, pod: Pod, ask: Ask) -> Option:
+        if ask.admin and (self._snapshot.namespaces.get(pod.namespace) or {}).get(ADMIN_ACCESS_LABEL) != "true":
+            needed = f'adminAccess needs the label {ADMIN_ACCESS_LABEL}: "true" on namespace {pod.namespace}'
+            raise Obstacle(Verdict.INVALID, needed)
+        if ask not in self._options:
+            self._options[ask] = Option(ask, self._classes.criteria(ask))
+        return self._options[ask]
+
+    def _tie(self, link: Link, wants: tuple[Want, ...], held: tuple[Grant, ...]) -> Tie | None:
+        place = {want.name: index for index, want in enumerate(wants)}
+        scope = frozenset((place[name], option) for name, option in link.asks if name in place)
+        catalog, named = self._snapshot.catalog, {name for name, _ in link.asks}
+        located = filter(None, (catalog.locate(grant) for grant in held if grant.claim in named))
+        values = (catalog.shelves.units[unit].attribute(device, link.attribute) for unit, device in located)
+        return Tie(link.attribute, link.distinct, scope, tuple(v for v in values if v is not None)) if scope else None

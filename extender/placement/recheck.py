@@ -1,0 +1,42 @@
+"""Checks a plan against a later snapshot: before it is reserved, and again before it is committed."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from extender.cache.snapshot import Snapshot
+from extender.model.placement import Member, Request, Tenant
+from extender.placement.devices.grants import Recheck
+from extender.placement.problem import Problem
+from extender.placement.rules import Layout
+from extender.placement.shapes import pose
+
+
+def still_fits(snapshot: Snapshot, tenants: Collection[Tenant]) -> bool:
+    planned = {tenant.pod.uid: tenant for tenant in tenants}
+    problem = pose(snapshot, Request(tuple(Member(tenant.pod) for tenant in tenants), len(planned)))
+    layout: Layout = [Counter() for _ in problem.shapes]
+    taken: Counter[tuple[str, int]] = Counter()
+    for shape in problem.shapes:
+        for member in shape.members:
+            node = snapshot.nodes.index.get(planned[member.pod.uid].node)
+            if node is None or not shape.eligible[node]:
+                return False
+            layout[shape.index][node] += 1
+        for node, count in layout[shape.index].items():
+            for resource, need in shape.needs.items():
+                taken[resource, node] += need * count
+    fits = all(amount <= int(problem.free[resource][node]) for (resource, node), amount in taken.items())
+    return fits and problem.accepts(layout) and _grants_stand(problem, layout, planned)
+
+
+def _grants_stand(problem: Problem, layout: Layout, planned: dict[str, Tenant]) -> bool:
+    if not problem.survey:
+        return True
+    plugin_nodes = {node for shape in problem.shapes if shape.plugin for node in layout[shape.index]}
+    recheck = Recheck(problem.survey.stock, plugin_nodes)
+    return all(
+        recheck.allows(shape.wants, problem.nodes.index[tenant.node], tenant.grants)
+        for shape in problem.shapes
+        if shape.wants
+        for tenant in (planned[member.pod.uid] for member in shape.members)
+    )
