@@ -46,7 +46,7 @@ class DeviceFilling:
         self._record(holding)
 
     def improve(self) -> None:
-        """The exact search takes any devices that fit. Each member in turn now takes the best that the rest leave it."""
+        """The exact search takes any devices that fit. Now each member takes the best that the rest leave it."""
         for holding in self.holdings:
             self._give_back(holding)
             if picker := self._pick(holding.wants, holding.node, False):

@@ -1,4 +1,4 @@
-"""Devices for one member on one node: depth first, the least wearing device first. Short of its limit it is complete."""
+"""Devices for one member on one node: depth first, least wear first. Short of its limit it is complete."""
 
 from collections.abc import Hashable, Iterator, Mapping
 
@@ -180,4 +180,4 @@ class Picker:
 
 def tied(value: Attribute) -> Hashable:
     """As a tie compares it: true is not 1, nor a version a string."""
-    return value, float if type(value) is int else type(value)
+    return value, "float" if type(value) is int else type(value).__name__

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from extender.cache.snapshot import Snapshot
 from extender.model.claim import Ask, Claim, Link
 from extender.model.device import Attribute, Grant
-from extender.model.frozen import Amounts
+from extender.model.frozen import NO_LABELS, Amounts
 from extender.model.placement import Request, Verdict
 from extender.model.pod import Pod
 from extender.placement.devices.criteria import Classes, Criteria, Obstacle
@@ -86,13 +86,13 @@ class Resolver:
 
     def _held(self, pod: Pod, claim: Claim) -> tuple[Grant, ...]:
         for tenant in self._snapshot.neighbours:
-            if tenant.pod.group_key == pod.group_key and tenant.pod.uid != pod.uid and not tenant.pod.deleting:
-                if grants := tuple(grant for grant in tenant.grants if grant.id and grant.claim == claim.name):
-                    return grants
+            sibling = tenant.pod.group_key == pod.group_key and tenant.pod.uid != pod.uid and not tenant.pod.deleting
+            if sibling and (grants := tuple(g for g in tenant.grants if g.id and g.claim == claim.name)):
+                return grants
         return ()
 
     def _option(self, pod: Pod, ask: Ask) -> Option:
-        if ask.admin and (self._snapshot.namespaces.get(pod.namespace) or {}).get(ADMIN_ACCESS_LABEL) != "true":
+        if ask.admin and self._snapshot.namespaces.get(pod.namespace, NO_LABELS).get(ADMIN_ACCESS_LABEL) != "true":
             needed = f'adminAccess needs the label {ADMIN_ACCESS_LABEL}: "true" on namespace {pod.namespace}'
             raise Obstacle(Verdict.INVALID, needed)
         if ask not in self._options:
