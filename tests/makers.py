@@ -108,3 +108,13 @@ def pool(name, *devices, on=None, driver="gpu.nvidia.com", **spec):
 def claim_class(name, labels=None, **spec):
     metadata = {"name": name, "labels": dict(labels or {})}
     return {"apiVersion": "muster.sched/v1alpha1", "kind": "ClaimClass", "metadata": metadata, "spec": spec}
+
+
+def nvidia_labels(product, count, mebibytes):
+    values = {"product": product, "count": count, "memory": mebibytes}
+    return {f"{GPU}.{key}": str(value) for key, value in values.items()}
+
+
+def flare(values):
+    """Node annotations, from keys such as gpu/count."""
+    return {key.replace("/", ".fluidos.eu/"): str(value) for key, value in values.items()}

@@ -16,3 +16,4 @@ class Node:
     labels: Labels = NO_LABELS
     taints: tuple[Taint, ...] = ()  # a cordoned node carries CORDON
     cards: Pool | None = None  # its GPUs, as far as its labels and annotations describe them
+    card_notes: tuple[str, ...] = ()  # what was left out of that description, and why

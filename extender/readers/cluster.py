@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from extender.cache.cluster import Cache
+from extender.cache.faults import device_faults
 from extender.model.errors import InputError
 from extender.model.json import Json
 from extender.model.pod import Pod
@@ -59,13 +60,7 @@ def load_cluster(documents: Sequence[Document], live: Mapping[str, list[Json]] |
     strays = sorted({pod.node for pod in cache.pods.values() if pod.occupies} - cache.nodes.keys())
     if strays:
         notes.append(f"running pods name nodes that are not given: {', '.join(strays[:5])}")
-    return Loaded(cache, notes + _set_aside(cache))
-
-
-def _set_aside(cache: Cache) -> list[str]:
-    pools, classes = cache.devices.catalog(cache.table).shelves.set_aside, cache.devices.classes.values()
-    notes = [f"pool {key.name} is set aside: {fault}" for key, fault in pools.items()]
-    return notes + [f"class {one.name} is set aside: {one.fault}" for one in classes if one.fault]
+    return Loaded(cache, notes + device_faults(cache.devices.catalog(cache.table)))
 
 
 def _admitted(pod: Pod, cache: Cache) -> Pod:

@@ -5,6 +5,7 @@ from extender.model.frozen import FrozenMap
 from extender.model.json import Json
 from extender.model.node import CORDON, Node
 from extender.model.quantity import parse_amount
+from extender.readers.cards.derive import read_cards
 from extender.readers.metadata import read_labels, shared
 
 
@@ -19,4 +20,5 @@ def read_node(raw: Json) -> Node:
         shared(FrozenMap((resource, parse_amount(resource, text)) for resource, text in room.items())),
         read_labels(metadata),
         shared(tuple(sorted(taints))),
+        *read_cards(raw),
     )

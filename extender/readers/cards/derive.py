@@ -1,0 +1,99 @@
+"""One pool from all that a node says of its GPUs.
+
+A vendor's labels are measured, so they give the number of cards, their memory and their slices. FLARE's annotations are
+the administrator's word, so they win for what only describes.
+"""
+
+from collections import Counter
+from dataclasses import replace
+from functools import lru_cache
+
+from extender.model.device import ONE, Attribute, Device, PoolKey, Source, is_gpu_resource
+from extender.model.errors import InputError
+from extender.model.frozen import NO_AMOUNTS, Amounts, FrozenMap, Labels
+from extender.model.json import Json
+from extender.model.pool import Pool, derived_pool_name, make_pool
+from extender.model.quantity import MEMORY, parse_amount
+from extender.readers.cards import amd, flare, nvidia
+from extender.readers.cards.facts import MAX_CARDS, PROFILE, Batch, Facts
+from extender.schemas.scalars import as_text
+
+_PLACE = {"region": "topology.kubernetes.io/region", "zone": "topology.kubernetes.io/zone"}
+_VENDOR_LABELS = (nvidia.PREFIX, *amd.PREFIXES)
+_OWN_TO_A_NODE = ("nvidia.com/gfd.timestamp", "nvidia.com/gpu.clique")  # would make like nodes unlike
+_ANY_NODE = "*"
+
+
+class _Template:
+    """The cards of any node that says the same. It is hashed by identity, which a Pool is not."""
+
+    def __init__(self, vendor: str, devices: list[Device], fault: str = "") -> None:
+        key = PoolKey(f"gpu.{vendor or 'unknown'}.com", "")
+        self.pool = Pool(key, Source.LABELS, fault=fault) if fault else make_pool(key, Source.LABELS, devices)
+
+
+def read_cards(raw: Json) -> tuple[Pool | None, tuple[str, ...]]:
+    """With a note on each value that was left out."""
+    metadata, status = raw["metadata"], raw.get("status") or {}
+    name, labels, annotations = metadata["name"], metadata.get("labels") or {}, metadata.get("annotations") or {}
+    values = {k: v for k, v in labels.items() if k.startswith(_VENDOR_LABELS) and k not in _OWN_TO_A_NODE}
+    values |= {k: str(as_text(v)) for k, v in annotations.items() if flare.DOMAIN in k and v is not None}
+    if not values:
+        return None, ()
+    values |= {key: labels[key] for key in _PLACE.values() if key in labels}
+    # Capacity comes last and wins: allocatable shrinks by an unhealthy card, without saying which.
+    room = (status.get("allocatable") or {}) | (status.get("capacity") or {})
+    resources = FrozenMap((r, parse_amount(r, text)) for r, text in room.items() if is_gpu_resource(r))
+    template, notes = _template(FrozenMap(values), resources)
+    return _on_node(template, name) if template else None, notes
+
+
+@lru_cache(maxsize=8192)
+def _on_node(template: _Template, node: str) -> Pool:
+    pool = template.pool
+    key = PoolKey(pool.key.driver, derived_pool_name(node))
+    if pool.fault:
+        return replace(pool, key=key, fault=f"node {node}: {pool.fault}", node=node)
+    return replace(pool, key=key, units=tuple(replace(unit, node=node) for unit in pool.units))
+
+
+@lru_cache(maxsize=8192)
+def _template(values: Labels, resources: Amounts) -> tuple[_Template | None, tuple[str, ...]]:
+    facts, vendor = Facts(values, resources), ""
+    try:
+        vendor, batches = _measured(facts)
+        described = flare.flare_attributes(facts, vendor)
+        vendor = str(described.get("vendor", ""))
+        if batches is None:
+            batches = flare.flare_batches(facts, vendor)
+        if (count := sum(batch.count for batch in batches)) > MAX_CARDS:
+            raise InputError(f"{count:,} cards are over the limit of {MAX_CARDS:,}")
+        devices = _devices(facts, batches, described)
+    except InputError as error:
+        return _Template(vendor, [], str(error)), ()
+    return (_Template(vendor, devices), tuple(dict.fromkeys(facts.notes))) if devices else (None, ())
+
+
+def _measured(facts: Facts) -> tuple[str, list[Batch] | None]:
+    if (batches := nvidia.nvidia_batches(facts)) is not None:
+        if any(key.startswith(amd.GPU) for key in facts.values):
+            facts.notes.append("it has cards of NVIDIA and of AMD, and AMD's are left out; a DevicePool can list them")
+        return "nvidia", batches
+    batches = amd.amd_batches(facts)
+    return "" if batches is None else "amd", batches
+
+
+def _devices(facts: Facts, batches: list[Batch], described: dict[str, Attribute]) -> list[Device]:
+    place = {name: facts.values[key] for name, key in _PLACE.items() if key in facts.values}
+    stated_memory, numbers, devices = flare.flare_memory(facts), Counter[str](), []
+    for batch in batches:
+        profile = batch.attributes.get(PROFILE)
+        own = {name: value for name, value in described.items() if not (profile and name in flare.OF_A_WHOLE_CARD)}
+        memory = batch.memory or (None if profile else stated_memory)
+        capacity = FrozenMap({MEMORY: memory * ONE}) if memory else NO_AMOUNTS
+        stem = f"mig-{profile}" if profile else "gpu"
+        for number in range(numbers[stem], numbers[stem] + batch.count):
+            attributes = place | batch.attributes | own | ({"index": number} if batch.indexed else {})
+            devices.append(Device(f"{stem}-{number}", FrozenMap(attributes), capacity, node=_ANY_NODE))
+        numbers[stem] += batch.count
+    return devices

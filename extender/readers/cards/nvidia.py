@@ -1,0 +1,105 @@
+"""The labels of NVIDIA's GPU feature discovery. Time-slicing and MPS multiply the resource, but never the cards."""
+
+import re
+from collections.abc import Iterator
+
+from extender.model.device import Attribute
+from extender.model.errors import InputError
+from extender.readers.cards.facts import PROFILE, Batch, Facts, flag, number, whole_number
+from extender.readers.cards.models import model_of
+
+PREFIX = "nvidia.com/"
+GPU = PREFIX + "gpu"
+_PRODUCT = re.compile(r"(.*?)(?:-MIG-(.+?))?(?:-SHARED)?", re.S)
+_MIG_KEY = re.compile(r"nvidia\.com/mig-(.+)\.count")
+_MIG_RESOURCE = re.compile(r"nvidia\.com/mig-(.+?)(?:\.shared)?")
+
+
+def nvidia_batches(facts: Facts) -> list[Batch] | None:
+    """None where the node has no such labels."""
+    labelled = {match[1] for key in facts.values if (match := _MIG_KEY.fullmatch(key))}
+    if not labelled and not any(f"{GPU}.{name}" in facts.values for name in ("product", "count", "memory")):
+        return None
+    profiles = labelled | {match[1] for name in facts.resources if (match := _MIG_RESOURCE.fullmatch(name))}
+    card = _card_attributes(facts)
+    slices = [_batch(facts, f"{PREFIX}mig-{profile}", card, profile) for profile in sorted(profiles)]
+    slices = [batch for batch in slices if batch.count]
+    return [*_under_gpu(facts, card, bool(slices)), *slices]
+
+
+def _under_gpu(facts: Facts, card: dict[str, Attribute], sliced: bool) -> Iterator[Batch]:
+    """What the `nvidia.com/gpu.*` labels describe. With the strategy `single`, those are slices."""
+    _, profile = _product(facts, GPU)
+    if profile == "INVALID":
+        raise InputError(f"{GPU}.product says that the cards do not suit the MIG strategy single")
+    mixed = facts.values.get(PREFIX + "mig.strategy") == "mixed" and card.get("migCapable") is not False
+    offered = _offered(facts, GPU)
+    if (sliced and not offered) or (mixed and facts.amount(whole_number, f"{GPU}.replicas") == 0):
+        return
+    batch = _batch(facts, GPU, card, profile)
+    if sliced or (mixed and offered is not None and 0 < offered < batch.count):
+        # The label counts the cards in MIG mode too, and nothing says which ones they are.
+        batch = Batch(min(batch.count, offered or 0), batch.memory, batch.attributes, indexed=False)
+    yield batch
+
+
+def _batch(facts: Facts, resource: str, card: dict[str, Attribute], profile: str) -> Batch:
+    count = facts.amount(whole_number, f"{resource}.count")
+    if count is None:
+        count = _offered(facts, resource)
+    if count is None:
+        raise InputError(f"{resource}.count is missing")
+    attributes = card | facts.describe(
+        {
+            "product": (str, [f"{resource}.product", f"{GPU}.product"]),
+            "sharingStrategy": (str, [f"{resource}.sharing-strategy"]),
+        }
+    )
+    if name := _product(facts, resource)[0] or _product(facts, GPU)[0]:
+        attributes["model"] = model_of("nvidia", name)
+    if profile:
+        attributes[PROFILE] = re.sub(r"(?<=gb)\.", "+", profile, count=1)  # a label cannot hold 1g.5gb+me
+    return Batch(count, facts.amount(_mebibytes, f"{resource}.memory") if count else None, attributes, not profile)
+
+
+def _offered(facts: Facts, resource: str) -> int | None:
+    """The cards or slices behind a device plugin's resource."""
+    plain, renamed = facts.resources.get(resource), facts.resources.get(f"{resource}.shared")
+    if plain is None and renamed is None:
+        return None
+    replicas = facts.amount(whole_number, f"{resource}.replicas") or 1
+    return (plain or 0) + renamed // replicas if renamed else (plain or 0) // replicas
+
+
+def _product(facts: Facts, resource: str) -> tuple[str, str]:
+    """The card's name, and the MIG profile if there is one."""
+    match = _PRODUCT.fullmatch(facts.values.get(f"{resource}.product", ""))
+    return (match[1], match[2] or "") if match else ("", "")
+
+
+def _card_attributes(facts: Facts) -> dict[str, Attribute]:
+    attributes = facts.describe(
+        {
+            "architecture": (_family, [f"{GPU}.family"]),
+            "driverVersion": (str, [PREFIX + "cuda.driver-version.full"]),
+            "cudaVersion": (str, [PREFIX + "cuda.runtime-version.full"]),
+            "migCapable": (flag, [PREFIX + "mig.capable"]),
+        }
+    )
+    major, minor = (
+        facts.describe({"computeCapability": (whole_number, [f"{GPU}.compute.{part}"])}).get("computeCapability")
+        for part in ("major", "minor")
+    )
+    if major is not None and minor is not None:
+        attributes["computeCapability"] = number(f"{major}.{minor}")
+    return attributes | {"vendor": "nvidia"}
+
+
+def _family(text: str) -> str:
+    return "" if text == "undefined" else text.lower()
+
+
+def _mebibytes(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,12}", text) or not int(text):
+        raise ValueError("a number of MiB above zero")
+    return int(text) * 2**20
