@@ -6,7 +6,7 @@ WORKERS ?= 3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench crds
 
 demo: $(INSTALLED)
 	@$(BIN)/muster demo
@@ -22,6 +22,9 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+crds: $(INSTALLED)
+	$(BIN)/python -m extender.exports.crds manifests/crds
 
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "Muster needs Python 3.11 or later. Name one: make PYTHON=python3.12")'

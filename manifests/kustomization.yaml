@@ -3,6 +3,8 @@ kind: Kustomization
 
 resources:
   - namespace.yaml
+  - crds/claimclasses.yaml
+  - crds/devicepools.yaml
   - rbac.yaml
   - deployment.yaml
   - ../scheduler-config

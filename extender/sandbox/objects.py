@@ -1,18 +1,22 @@
 """Create objects of any kind, as people write them or as `kubectl get` printed them from another cluster."""
 
+import asyncio
 from collections.abc import Iterable
 
 from extender.kube.client import Api, ApiError
 from extender.model.errors import InputError
 from extender.model.json import Json
 from extender.readers.files import Document
+from extender.schemas.pools import GROUP
 
 # The rest belongs to the cluster that the object came from. An owner that is not here would get it garbage-collected.
 PORTABLE_METADATA = ("name", "generateName", "namespace", "labels", "annotations")
-NEEDED_BY_OTHERS = ("Namespace", "PriorityClass", "RuntimeClass", "Node")
+NEEDED_BY_OTHERS = ("CustomResourceDefinition", "Namespace", "PriorityClass", "RuntimeClass", "Node")
 FINISHED = ("Succeeded", "Failed")
 KUBELET_MAX_PODS = "110"
 NOT_FOUND = 404
+_STRICT = {"fieldValidation": "Strict"}  # or a misspelt field of a pool is dropped without a word
+DISCOVERY_POLL, DISCOVERY_TRIES = 0.05, 600
 
 
 class Objects:
@@ -56,14 +60,31 @@ class Objects:
             await self._api.create("/api/v1/namespaces", {"metadata": {"name": namespace}})
             namespaces.add(namespace)
         collection = await self.collection(body)
-        created = await self._api.create(collection, body)
+        created = await self._api.create(
+            collection, body, _STRICT if str(body["apiVersion"]).startswith(GROUP) else None
+        )
         name = created["metadata"]["name"]
         if kind == "Namespace":
             namespaces.add(name)
+        elif kind == "CustomResourceDefinition":
+            await self._await_discovery(created["spec"])
         elif kind == "Node":
             await self._report_as_kubelet(created)
         elif kind == "Pod" and (phase := (body.get("status") or {}).get("phase")) in FINISHED:
             await self._api.patch(f"{collection}/{name}/status", {"status": {"phase": phase}})
+
+    async def _await_discovery(self, definition: Json) -> None:
+        """The API server takes a moment to serve a new kind."""
+        kind = definition["names"]["kind"]
+        for version in (f"{definition['group']}/{each['name']}" for each in definition["versions"] if each["served"]):
+            self._resources.pop((version, kind), None)
+            for _ in range(DISCOVERY_TRIES):
+                await self._discover(f"/apis/{version}", version)
+                if (version, kind) in self._resources:
+                    break
+                await asyncio.sleep(DISCOVERY_POLL)
+            else:
+                raise InputError(f"the API server did not come to serve {kind} in {version}")
 
     async def _report_as_kubelet(self, node: Json) -> None:
         """Fill in what every real node has, and a hand-written one leaves out."""

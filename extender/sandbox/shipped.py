@@ -17,7 +17,7 @@ SCHEDULER_NAME = "muster"
 
 def cluster_objects() -> list[Document]:
     """All but the Deployment, whose containers the sandbox runs as processes."""
-    return read_documents([str(ROOT / "manifests" / name) for name in ("namespace.yaml", "rbac.yaml")])
+    return read_documents([str(ROOT / "manifests" / name) for name in ("namespace.yaml", "crds", "rbac.yaml")])
 
 
 def scheduler_config() -> Json:
