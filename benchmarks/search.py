@@ -1,9 +1,11 @@
 """How long the search takes: snapshot, search and the check before reserving."""
 
+import gc
 import random
 import statistics
 import time
 
+from benchmarks.mig import MIX, mig_group, tight_mig_set, used_cluster
 from benchmarks.tight import tight_group
 from extender.model.placement import Member, Request, Verdict
 from extender.placement.budget import Budget
@@ -24,6 +26,8 @@ def timed_search(cache) -> tuple[float, Verdict]:
 
 
 def report(title: str, cache, expected: Verdict = Verdict.PLACED) -> None:
+    gc.collect()
+    gc.freeze()  # as `serve` does once it has synced
     runs = [timed_search(cache) for _ in range(RUNS + 1)]
     assert {verdict for _, verdict in runs} == {expected}, runs
     median = statistics.median(ms for ms, _ in runs[1:])
@@ -58,8 +62,20 @@ def large_groups() -> None:
     report(f"{title}, spread over 4 zones", cache_of(cluster, three_shapes(topologySpreadConstraints=even)))
 
 
-def tight_groups() -> None:
-    runs = [timed_search(cache_of(*tight_group(seed))) for seed in range(120)]
-    times = sorted(ms for ms, _ in runs)
+def mig_groups() -> None:
+    rng = random.Random(1)
+    cluster, _ = used_cluster(rng, nodes=1000, cards=8, used=0.5)
+    members = mig_group(rng.choices(MIX, k=256))
+    report("256 members of five MIG profiles on 1,000 half-used nodes of 8 cards", cache_of(cluster, members))
+
+
+def report_tight(title: str, make, count: int) -> None:
+    runs = [timed_search(cache_of(make(seed))) for seed in range(count)]
+    times = [ms for ms, _ in runs]
     placed = sum(verdict is Verdict.PLACED for _, verdict in runs)
-    print(f"tight groups: {placed} of {len(runs)} placed, median {times[60]:.0f} ms, slowest {times[-1]:.0f} ms")
+    print(f"{title}: {placed} of {count} placed, median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms")
+
+
+def tight_groups() -> None:
+    report_tight("tight groups", tight_group, 120)
+    report_tight("tight MIG sets", tight_mig_set, 120)

@@ -9,7 +9,7 @@ from extender.model.claim import ClaimClass
 from extender.model.device import Grant
 from extender.model.pool import Pool
 
-LONGEST_BACKLOG = 50_000
+LONGEST_BACKLOG = 1_000
 
 
 class Devices:

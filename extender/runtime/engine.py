@@ -1,6 +1,7 @@
 """Runs admission: feeds it the watches, keeps its timers and its search worker, and carries out its effects."""
 
 import asyncio
+import gc
 import logging
 import math
 from collections import Counter
@@ -57,6 +58,7 @@ class Engine:
                 self._worker.submit(_load_solver)
                 for watch in self._watches:
                     await watch.synced.wait()
+                gc.freeze()  # or each full collection would walk the whole cache while `filter` waits
                 self.ready = True
                 log.info("ready, with %d nodes and %d pods", len(self.cache.nodes), len(self.cache.pods))
                 await self._work()

@@ -138,4 +138,6 @@ class Simulation:
             self.admission.bound(tenant, f"the API server refused to bind {name}", self.now)
         else:
             self.admission.bound(tenant, "", self.now)
-            self.store(replace(self.pods[name], node=tenant.node, plan="", nominated="", refusal=""))
+            self.store(
+                replace(self.pods[name], node=tenant.node, grants=tenant.grants, plan="", nominated="", refusal="")
+            )

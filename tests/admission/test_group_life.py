@@ -2,7 +2,7 @@
 
 from extender.model.pod import Owner
 from tests.admission.simulation import OPEN, Simulation
-from tests.makers import HOST, apart, group, node, pod
+from tests.makers import HOST, apart, claim_class, group, node, pod, pool
 
 
 def slots(count, gpus=1):
@@ -186,3 +186,22 @@ def test_a_gated_member_does_not_count_until_its_gate_is_lifted():
     assert "1 of 2 members, and 1 behind the scheduling gate example.com/quota" in sim.pods["g-0"].refusal
     sim.update("g-1", gates=())
     assert len(sim.schedule()) == 2
+
+
+def test_a_group_with_claims_goes_on_when_its_pool_its_class_and_a_free_device_come():
+    wanted = {"claims": "[{name: a, class: later}]"}
+    sim = Simulation(slots(2), pod("first", marks=wanted), pod("second", marks=wanted))
+    sim.add(claim_class("later", driver="fpga.example.com"))
+    assert sim.nominated == {}
+    sim.add(pool("fpgas", {"name": "f0"}, driver="fpga.example.com"))
+    assert set(sim.schedule()) == {"first"}
+    sim.finish("first")
+    assert set(sim.schedule()) == {"second"}
+
+
+def test_a_device_that_is_cordoned_while_members_gather_is_not_granted():
+    sim = Simulation(slots(2), group("g", size=2, marks={"claims": "[{name: a}]"}))
+    sim.add(pool("p", {"name": "d0"}, {"name": "d1"}, on="n0"))
+    sim.bind("g-0")
+    sim.add(pool("p", {"name": "d0"}, {"name": "d1", "unschedulable": True}, on="n0"))
+    assert (sim.nominated, sim.bound) == ({}, {})

@@ -1,5 +1,6 @@
 """After any sequence of events, the cache equals one built afresh from the objects that are left."""
 
+import json
 from collections import Counter
 
 from hypothesis import strategies as st
@@ -15,6 +16,11 @@ from tests.planning import seeded
 
 NODES = st.sampled_from(["a", "b", "c"])
 PODS = st.sampled_from([f"p{index}" for index in range(5)])
+SHARE = {"claim": "c", "driver": "gpu.nvidia.com", "pool": "p", "device": "d", "amounts": {"memory": "1Gi"}}
+ALLOCATIONS = [
+    {"marks": {"allocation": json.dumps({"version": version, "devices": [entry]})}}
+    for version, entry in [(1, SHARE), (1, SHARE | {"grant": "g"}), (1, SHARE | {"amounts": {}}), (2, SHARE)]
+]
 PROBES = [
     read_pod(pod("probe", labels={"app": "x"}, affinity=near(HOST, app="y"))),
     read_pod(pod("probe", ports=[80])),
@@ -29,6 +35,8 @@ def contents(cache):
         "free": {resource: column.tolist() for resource, column in snapshot.free.items()},
         "used": {name: dict(cache.used(name)) for name in "abc"},
         "tenants": {name: set(tenants) for name, tenants in snapshot.tenants.items()},
+        "ledger": snapshot.ledger,
+        "unreadable": snapshot.unreadable,
         "neighbours": [set(cache.snapshot([probe]).neighbours) for probe in PROBES],
     }
 
@@ -62,7 +70,7 @@ class CacheMachine(RuleBasedStateMachine):
         gpus=st.integers(0, 3),
         phase=st.sampled_from(["Pending", "Running", "Running", "Succeeded", "Failed"]),
         app=st.sampled_from("xy"),
-        extra=st.sampled_from([{}, {"ports": [80]}, {"affinity": apart(HOST, app="x")}]),
+        extra=st.sampled_from([{}, {"ports": [80]}, {"affinity": apart(HOST, app="x")}, *ALLOCATIONS]),
         terminating=st.booleans(),
         anew=st.booleans(),
     )

@@ -10,9 +10,9 @@ from extender.cache.nodes import Column, Floats, Ints
 from extender.model.frozen import Amounts
 from extender.model.pool import Frame
 from extender.model.usage import Usage, capacity_of, left_of
-from extender.placement.devices.picker import Picker, TooHard, tied
-from extender.placement.devices.stock import Opening, Site, Stock
-from extender.placement.devices.wants import Option, Wants
+from extender.placement.devices.picker import LATER_OPTION_COST, Picker, TooHard, tied
+from extender.placement.devices.stock import Opening, Stock
+from extender.placement.devices.wants import Wants
 from extender.placement.devices.wear import openness, sizes
 from extender.placement.rules import UNLIMITED
 
@@ -26,7 +26,8 @@ class Survey:
         self._all_wants = all_wants
         self._alone: dict[tuple[Wants, bool], Floats] = {}
         self._states: dict[tuple[int, Usage], int] = {}
-        self._supplies: dict[tuple[int, Usage, Option], int] = {}
+        self._state_units: list[int] = []  # one unit in each state
+        self._sites: dict[bool, list[list[int]]] = {}
 
     @property
     def shares_claims(self) -> bool:
@@ -72,18 +73,13 @@ class Survey:
     def alone(self, wants: Wants, plugin: bool) -> Floats:
         """For each node, what one member's devices would cost there."""
         if (wants, plugin) not in self._alone:
-            costs = [trial_cost(Picker(self.stock, wants, node, plugin)) for node in self.examples]
-            self._alone[wants, plugin] = np.array(costs, dtype=np.float64)[self.class_of]
+            self._alone[wants, plugin] = np.array(self._costs(wants, plugin), dtype=np.float64)[self.class_of]
         return self._alone[wants, plugin]
 
     def room(self, wants: Wants, plugin: bool) -> Ints:
         """For each node, a bound that is 0 exactly where one member is known not to fit."""
-        costs = self.alone(wants, plugin)
-        most = [
-            costs[node] != NO_FIT and self._most(wants, self.stock.open_site(node, plugin)) for node in self.examples
-        ]
-        room: Ints = np.array(most, dtype=np.int64)[self.class_of]
-        return room
+        most = self._most(wants, self._open_states(plugin))[self.class_of]
+        return np.where(self.alone(wants, plugin) == NO_FIT, 0, most)
 
     def most_anywhere(self, wants: Wants) -> int:
         """A bound that counts a device once, however many nodes reach it."""
@@ -91,31 +87,66 @@ class Survey:
         if not stock.remote:
             return UNLIMITED
         local = (unit for node in stock.shelves.local for unit in stock.local(node))
-        return self._most(wants, [(unit, None) for unit in (*stock.remote, *local)])
+        return int(self._most(wants, [list(map(self._state, (*stock.remote, *local)))])[0])
 
-    def _most(self, wants: Wants, site: Site) -> int:
-        most = UNLIMITED
+    def _costs(self, wants: Wants, plugin: bool) -> list[float]:
+        options = wants.wants[0].options if len(wants.wants) == 1 else ()
+        one_device = all(o.ask.count == 1 and not (o.ask.total or o.ask.every or o.ask.admin) for o in options)
+        if not options or not one_device or wants.ties or self._reach_masks:
+            return [trial_cost(Picker(self.stock, wants, node, plugin)) for node in self.examples]
+        # The common case needs no search: a node is as good as its best unit.
+        sites = self._open_states(plugin)
+        best = [
+            min(
+                (
+                    LATER_OPTION_COST * rank + o.wear
+                    for rank, option in enumerate(options)
+                    for o in self.stock.openings(unit, option)
+                ),
+                default=NO_FIT,
+            )
+            for unit in self._state_units
+        ]
+        return [min(map(best.__getitem__, states), default=NO_FIT) for states in sites]
+
+    def _most(self, wants: Wants, sites: list[list[int]]) -> Ints:
+        stock, most = self.stock, np.full(len(sites), UNLIMITED, dtype=np.int64)
         for want in wants.wants:
             if not want.shared and not any(option.ask.admin for option in want.options):
-                supplies = (
-                    sum(self._supply(u, option) for u, _ in site) // option.ask.count for option in want.options
-                )
-                most = min(most, sum(supplies))
+                served = np.zeros_like(most)
+                for option in want.options:
+                    supply = [
+                        min(_supply(stock.units[u].frame, stock.usage(u), tuple(stock.openings(u, option))), UNLIMITED)
+                        for u in self._state_units
+                    ]
+                    served += (
+                        np.array([sum(map(supply.__getitem__, states)) for states in sites], np.int64)
+                        // option.ask.count
+                    )
+                most = np.minimum(most, served)
         return most
 
-    def _supply(self, unit: int, option: Option) -> int:
-        stock = self.stock
-        key = stock.kind[unit], stock.usage(unit), option
-        if key not in self._supplies:
-            self._supplies[key] = _supply(stock.units[unit].frame, key[1], tuple(stock.openings(unit, option)))
-        return self._supplies[key]
+    def _state(self, unit: int) -> int:
+        """Units of one kind and in the same use get the same number."""
+        key = self.stock.kind[unit], self.stock.usage(unit)
+        if key not in self._states:
+            self._states[key] = len(self._state_units)
+            self._state_units.append(unit)
+        return self._states[key]
+
+    def _open_states(self, plugin: bool) -> list[list[int]]:
+        """For each class, the states of the units that it may draw on."""
+        if plugin not in self._sites:
+            sites = (self.stock.open_site(node, plugin) for node in self.examples)
+            self._sites[plugin] = [[self._state(unit) for unit, _ in site] for site in sites]
+        return self._sites[plugin]
 
     def _signature(self, node: int) -> Hashable:
         stock = self.stock
         local = stock.local(node)
         closed = stock.closed_cards[node], stock.snapshot.nodes.names[node] in stock.snapshot.unreadable
         reached = tuple(mask[node] for mask in self._reach_masks)
-        states = [self._states.setdefault((stock.kind[unit], stock.usage(unit)), len(self._states)) for unit in local]
+        states = list(map(self._state, local))
         if not self._tied_attributes:
             return closed, reached, tuple(sorted(states))
         return closed, reached, tuple(states), tuple(self._pattern(local, name) for name in self._tied_attributes)

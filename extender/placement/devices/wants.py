@@ -57,8 +57,7 @@ class Resolver:
         self._classes = Classes(snapshot.catalog)
         self._options: dict[Ask, Option] = {}
         self._wants: dict[Hashable, Wants] = {}
-        # A member is granted once in its life, so its UID makes an id that no other run of the group has.
-        self._grant_prefix = request.members[0].pod.uid
+        self._grant_prefix = request.members[0].pod.uid  # so that no other group, or run of this one, has the id
 
     def wants(self, pod: Pod) -> Wants | None:
         """Raises Obstacle."""
