@@ -211,7 +211,7 @@ def test_a_cycle_of_classes_is_invalid_and_an_unknown_class_is_waited_for():
         ('device.memory > quantity("40Gi")', False),
         ("device.computeCapability >= 8", True),
         ('semver(device.driverVersion) > semver("550.9.0")', True),
-        ('device.driverVersion > semver("550.9") && device.computeCapability == 8.6 && 10 > 1e-1', True),
+        ('device.driverVersion > semver("550.9") && device.computeCapability == 8.6 && 10.5 > 1e-1', True),
         ('semver("550.54.15-rc.1") < device["driverVersion"]', True),
         ('device.driverVersion == semver("550.54.015")', True),
         ('device.model.startsWith("nvidia") && !has(device.tier)', True),
