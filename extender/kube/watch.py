@@ -42,6 +42,7 @@ class Watch:
         self._sink = sink
         self._query = dict(query or {})
         self._version: str | None = None
+        self._known: set[str] = set()  # UIDs
         self.synced = asyncio.Event()
 
     async def run(self) -> None:
@@ -84,14 +85,21 @@ class Watch:
         self.synced.set()
 
     async def _list(self) -> None:
+        """In a later list, new objects wait until the gone ones are dropped: they may be taken for their siblings."""
         uids: set[str] = set()
+        new: list[Json] = []
         async for page in self._api.pages(self._path, self._query):
             for item in page["items"] or ():
                 uids.add(item["metadata"]["uid"])
-                self._sink.put(item)
+                if self._known and item["metadata"]["uid"] not in self._known:
+                    new.append(item)
+                else:
+                    self._sink.put(item)
             version = page["metadata"]["resourceVersion"]
         self._sink.retain(uids)
-        self._version = version
+        for item in new:
+            self._sink.put(item)
+        self._known, self._version = uids, version
         self.synced.set()
 
     async def _follow(self) -> None:
@@ -108,7 +116,9 @@ class Watch:
                 if kind == "ERROR":
                     raise ApiError(item.get("code", 500), item.get("message", "the watch failed"))
                 if kind == "DELETED":
+                    self._known.discard(item["metadata"]["uid"])
                     self._sink.delete(item)
                 elif kind != "BOOKMARK":
+                    self._known.add(item["metadata"]["uid"])
                     self._sink.put(item)
                 self._version = item["metadata"]["resourceVersion"]

@@ -89,6 +89,20 @@ async def test_after_410_it_lists_again_and_drops_what_was_missed(follow, expire
     assert (names, queries[-1]["resourceVersion"]) == ({"b"}, "20")
 
 
+async def test_a_later_list_never_shows_new_objects_beside_those_that_are_gone(follow, monkeypatch):
+    states = []
+
+    def put(names, one):
+        names.add(one["metadata"]["name"])
+        states.append(set(names))
+
+    monkeypatch.setattr(Names, "put", put)
+    lists = page("old", "kept"), 410, page("new", more="next"), 500, page("new", more="next"), page("kept")
+    names, _ = await follow(*lists)
+    assert names == {"new", "kept"}
+    assert not any({"old", "new"} <= state for state in states)
+
+
 async def test_a_list_that_expires_between_pages_starts_over(follow):
     names, _ = await follow(page("a", more="next"), 410, page("b"))
     assert names == {"b"}
