@@ -43,8 +43,11 @@ class Neighbours:
             uids.update(self._filed.get((protocol, port), ()))
         if any(claim.group_scoped for demand in demands for claim in demand.claims):
             uids.update(self._filed.get(pods[0].group_key, ()))
+        # Every running job may have a term of its own, so most are ruled out for all of these pods at once.
+        carried = {label for pod in pods for label in pod.labels.items()} if self._repelling else set()
+        spaces = {pod.namespace for pod in pods}
         for term, holders in self._repelling.items():
-            if any(selects_pod(term.pods, pod, namespaces) for pod in pods):
+            if _may_select(term.pods, spaces, carried) and any(selects_pod(term.pods, pod, namespaces) for pod in pods):
                 uids.update(holders)
         return [self._tenants[uid] for uid in uids]
 
@@ -77,6 +80,12 @@ class Neighbours:
         yield pod.namespace
         yield from ((port.protocol, port.port) for port in pod.demand.host_ports)
         yield from ((key, pod.labels[key]) for key in self._label_keys & pod.labels.keys())
+
+
+def _may_select(selector: PodSelector, spaces: set[str], carried: set[tuple[str, str]]) -> bool:
+    if selector.labels is None or (selector.namespace_labels is None and spaces.isdisjoint(selector.namespaces)):
+        return False
+    return all(any((key, v) in carried for v in values) for key, how, values in selector.labels if how == "In")
 
 
 def _unfile(index: dict[H, set[str]], headings: Iterable[H], uid: str) -> None:
