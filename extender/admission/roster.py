@@ -1,11 +1,12 @@
 """A group's members, and what they add up to: whether it has started, and who must be placed together now."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from extender.model import names
 from extender.model.claim import Claim
 from extender.model.placement import Outcome, Verdict
-from extender.model.pod import GroupKey, Phase, Pod
+from extender.model.pod import GroupKey, Owner, Phase, Pod
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,14 +41,18 @@ class Roster:
             return self.members.pop(uid, None) is not None
         self.members[uid] = pod
         if old and old.running and pod.phase is Phase.SUCCEEDED:
-            self._outlasted.update(other.uid for other in self.members.values() if other.pending)
+            waiting = (other for other in self.members.values() if other.pending)
+            self._outlasted.update(other.uid for other in waiting if not _namesakes(pod.owner, other.owner))
         return old is None or _unmarked(old) != _unmarked(pod)
 
     def standing(self) -> Standing:
-        waiting = [pod for pod in self.members.values() if pod.pending]
+        if not any(pod.pending for pod in self.members.values()):
+            return Standing()
+        members = _without_replaced_owners(self.members.values())
+        waiting = [pod for pod in members if pod.pending]
         if not waiting:
             return Standing()
-        running = [pod for pod in self.members.values() if pod.running]
+        running = [pod for pod in members if pod.running]
         live = waiting + running
         pending = sorted((pod for pod in waiting if not pod.gates), key=lambda p: (p.created, len(p.name), p.name))
         base = Standing(tuple(pending), priority=min(p.priority for p in live), since=min(p.created for p in live))
@@ -55,7 +60,7 @@ class Roster:
         if fault := self._fault(waiting, sizes):
             return replace(base, held=Outcome(Verdict.INVALID, f"is invalid: {fault}."))
         size = next(iter(sizes), 1)
-        succeeded = self._succeeded_in_this_run(live)
+        succeeded = self._succeeded_in_this_run(members, live)
         if running or succeeded or any(pod.uid in self._outlasted for pod in waiting):
             missing = max(0, size - len(running) - succeeded) if running else 0
             held = None if pending else _incomplete(0, len(waiting), waiting)
@@ -82,11 +87,11 @@ class Roster:
                     )
         return "" if sizes or self.key.lone_uid else f"{names.GROUP_SIZE} is missing"
 
-    def _succeeded_in_this_run(self, live: list[Pod]) -> int:
+    def _succeeded_in_this_run(self, members: list[Pod], live: list[Pod]) -> int:
         """A name may be used again while the pods of an earlier run still lie around."""
         owners = {pod.owner for pod in live if pod.owner}
         first = min(pod.created for pod in live)
-        done = (pod for pod in self.members.values() if pod.phase is Phase.SUCCEEDED)
+        done = (pod for pod in members if pod.phase is Phase.SUCCEEDED)
         return sum(pod.owner in owners or first < pod.finished for pod in done)
 
 
@@ -98,6 +103,20 @@ def counts_as_member(pod: Pod) -> bool:
 def subject(key: GroupKey) -> str:
     """How every reason begins."""
     return f"pod {key.name}" if key.lone_uid else f"group {key.name}"
+
+
+def _without_replaced_owners(members: Collection[Pod]) -> list[Pod]:
+    """A Job that is deleted and made again has its old pods running until the garbage collector gets to them."""
+    latest: dict[Owner, tuple[float, bool]] = {}
+    for pod in members:
+        if pod.owner:  # creation times are whole seconds, so a pending pod counts as the later one
+            latest[pod.owner] = max(latest.get(pod.owner, (0.0, False)), (pod.created, pod.pending))
+    newest = {(owner.kind, owner.name): latest[owner] for owner in sorted(latest, key=latest.__getitem__)}
+    return [pod for pod in members if not pod.owner or latest[pod.owner] == newest[pod.owner.kind, pod.owner.name]]
+
+
+def _namesakes(one: Owner | None, other: Owner | None) -> bool:
+    return bool(one and other and (one.kind, one.name) == (other.kind, other.name) and one.uid != other.uid)
 
 
 def _incomplete(present: int, size: int, gated: list[Pod]) -> Outcome:

@@ -93,6 +93,22 @@ def test_a_name_used_again_while_the_old_pods_terminate_needs_its_own_quorum():
     assert len(sim.schedule()) == 4
 
 
+def test_a_job_made_again_while_its_old_pods_await_collection_needs_its_own_quorum():
+    def of_job(uid, *names, **fields):
+        owners = [{"kind": "Job", "name": "g", "uid": uid, "controller": True}]
+        return [
+            one | {"metadata": one["metadata"] | {"ownerReferences": owners}}
+            for one in (member(name, **fields) for name in names)
+        ]
+
+    sim = Simulation(slots(3), of_job("old", "g-0", "g-1"))
+    sim.schedule()
+    sim.add(of_job("new", "g-2", "g-3"))
+    assert set(sim.schedule()) == {"g-0", "g-1"}
+    sim.finish("g-0")
+    assert set(sim.schedule()) == {"g-1", "g-2", "g-3"}
+
+
 def test_a_half_bound_group_goes_first_and_freed_room_is_kept_for_it():
     tenants = [pod(f"t{index}", gpus=1, on="n1") for index in range(2)]
     sim = Simulation(
