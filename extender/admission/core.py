@@ -81,6 +81,7 @@ class Admission:
         refusal = pod.refusal if pod and not (old and old.refusal == pod.refusal) else ""
         if group and refusal and f"{group.roster.subject} " not in refusal:
             group.complaints[uid] = refusal
+            self._herd.took_turn(uid, self._life.plans.values(), now)  # one that never reached `filter`
         call = self._life.barrier.get(uid)
         if call and (uid in self._unseen or not (pod and pod.pending)):
             self._unseen.cancel(uid)

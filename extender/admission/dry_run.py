@@ -44,7 +44,8 @@ def dry_run(cache: Cache, search_budget: float) -> list[Decision]:
             placed[first].append(tenant)
         if result.outcome.tenants:
             _review(first, queue)
-        queue.due |= queue.helped_by(cache.take_changes())
+        for helped in queue.helped_by(cache.take_changes()):
+            queue.due.add(helped)
     return [_decision(group, placed[group]) for group in order]
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 
 from extender.admission.group import Plan
 
-LONGEST_CYCLE = 1.0  # a longer gap between two filter calls was idleness
+LONGEST_CYCLE = 1.0  # a longer gap between two turns was idleness
 
 
 class Herd:
     def __init__(self) -> None:
-        self._last_turn: dict[str, float] = {}  # by pod UID: its last filter call, or else when it appeared
+        self._last_turn: dict[str, float] = {}  # by pod UID: its last turn, or else when it appeared
         self._last_call = float("-inf")
 
     def appeared(self, uid: str, now: float) -> None:

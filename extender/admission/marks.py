@@ -10,6 +10,7 @@ from itertools import count
 
 from extender.admission.effects import Announce, Effect, Mark
 from extender.admission.roster import subject
+from extender.admission.through import needs_plan
 from extender.admission.timers import Timers
 from extender.model.pod import Pod
 
@@ -106,7 +107,8 @@ class Marks:
         ours = f"{subject(pod.group_key)} "
         quoted = ours in pod.refusal and not pod.refusal.startswith(ours)
         if pod.refusal and not quoted:
-            return marks.reason
+            # kube-scheduler's own words serve a plain pod. It would write them back at each try, and slow every pod.
+            return marks.reason if needs_plan(pod) or ours in pod.refusal else ""
         if marks.untold_since is None:
             marks.untold_since = now
             marks.wake |= quoted

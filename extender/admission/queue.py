@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from extender.admission.group import Group, Rank, State
 from extender.admission.job import Job
+from extender.admission.line import Line
 from extender.cache.cluster import Cache, Changes
 from extender.cache.snapshot import Snapshot
 from extender.model.constraints import PodSelector
@@ -20,7 +21,8 @@ class Queue:
     def __init__(self, cache: Cache, search_budget: float) -> None:
         self._cache = cache
         self._search_budget = search_budget
-        self.due: set[Group] = set()
+        self.due = Line()
+        self._hopes: dict[Group, set[str]] = {}  # refused, and due only for the room freed on these nodes
         self._kept: dict[Group, tuple[Tenant, ...]] = {}
         # A group is parked from the moment its snapshot is taken, so that no change falls between search and refusal.
         self.parked: dict[Group, tuple[set[Amounts], set[PodSelector]]] = {}
@@ -30,8 +32,14 @@ class Queue:
         self._with_devices: set[Group] = set()
 
     def first(self) -> Group | None:
-        """A group that is being planned again holds room meanwhile, so it does not wait its turn."""
-        return min(self.due, key=lambda group: (group.plan is None, group.rank), default=None)
+        """Freed room calls up a whole backlog. Once it is taken again, the rest stay refused without a search."""
+        while (group := self.due.first()) and group in self._hopes:
+            nodes, (requests, _) = self._hopes[group], self.parked[group]
+            if any(self._cache.has_room(node, asked) for node in nodes for asked in requests):
+                break
+            self.due.discard(group)
+            del self._hopes[group]
+        return group
 
     def start(self, group: Group) -> Job:
         self.remove(group)
@@ -53,6 +61,7 @@ class Queue:
 
     def remove(self, group: Group) -> None:
         self.due.discard(group)
+        self._hopes.pop(group, None)
         self._with_volumes.discard(group)
         self._with_devices.discard(group)
         requests, selectors = self.parked.pop(group, ((), ()))
@@ -77,6 +86,7 @@ class Queue:
         return {tenant.node for kept in self._kept.values() for tenant in kept}
 
     def helped_by(self, changes: Changes) -> set[Group]:
+        """Those to queue again. One that only freed room could help is made due here instead, for while that lasts."""
         if changes.nodes or changes.anything:
             return set(self.parked)
         helped = set(self._with_volumes) if changes.volumes else set()
@@ -86,13 +96,22 @@ class Queue:
             if any(selects_pod(selector, pod, self._cache.namespaces) for pod in changes.neighbours):
                 helped |= groups
         for requests, groups in self._by_requests.items() if changes.freed else ():
-            if any(self._cache.has_room(node, requests) for node in changes.freed):
-                helped.update(group for group in groups if not _never_fits(group))
+            roomy = {node for node in changes.freed if self._cache.has_room(node, requests)}
+            for group in groups if roomy else ():
+                if _refused_as(group, Verdict.WAITING) and not group.standing.missing:
+                    self._hopes.setdefault(group, set()).update(roomy)
+                    self.due.add(group)
+                elif not _never_fits(group):
+                    helped.add(group)
         return helped
 
 
 def _never_fits(group: Group) -> bool:
-    return group.state is State.REFUSED and group.outcome is not None and group.outcome.verdict is Verdict.NEVER_FITS
+    return _refused_as(group, Verdict.NEVER_FITS)
+
+
+def _refused_as(group: Group, verdict: Verdict) -> bool:
+    return group.state is State.REFUSED and group.outcome is not None and group.outcome.verdict is verdict
 
 
 def _seats(tenants: tuple[Tenant, ...]) -> set[Hashable]:
