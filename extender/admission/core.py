@@ -137,6 +137,7 @@ class Admission:
     def bind_opened(self, call: Call, now: float) -> None:
         self._life.barrier.open(call)
         if call.uid in self._cache.pods or call.uid in self._gone:
+            self._unseen.cancel(call.uid)  # an earlier call's wait must not end this one
             self._consider(call, now)
         else:
             self._unseen.set(call.uid, now + UNSEEN_POD_WAIT)

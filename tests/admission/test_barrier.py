@@ -158,3 +158,17 @@ def test_a_veto_that_comes_while_the_group_is_planned_again_counts_too():
         sim.admission.filter(sim.pods[name], ["n2", "n3"], sim.now)
     sim.settle()
     assert set(sim.nominated.values()) == {"n2", "n3"}
+
+
+def test_a_call_for_an_unseen_pod_that_hung_up_does_not_end_the_next_one():
+    sim = planned()
+    early = Call(-1, "uid-late", "n0")
+    sim.admission.bind_opened(early, sim.now)
+    sim.admission.bind_closed(early)
+    late = replace(sim.pods["g-1"], uid="uid-late")
+    sim.delete("g-1")
+    sim.store(replace(late, plan="", nominated=""))
+    sim.settle()
+    sim.bind("g-1")
+    sim.wait(10)
+    assert sim.answers["g-1"] is OPEN
