@@ -1,5 +1,6 @@
 """The `muster` command. Each command imports its own machinery, so that `--help` stays quick."""
 
+import io
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -37,6 +38,8 @@ def muster(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a group's name may lie outside the locale's characters
     try:
         app(prog_name="muster")
     except MusterError as error:

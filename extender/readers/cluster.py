@@ -87,6 +87,7 @@ def _checked(documents: Sequence[Document], notes: list[str]) -> dict[Identity, 
     for number, document in enumerate(documents):
         group, schema = _SCHEMAS.get(document.kind, (None, None))
         if schema is None or (document.api_group != group and document.body.get("apiVersion")):
+            _refuse_near_miss(document)
             skipped[f"{document.kind}.{document.api_group}".rstrip(".")] += 1
             continue
         with _at(document):
@@ -97,6 +98,14 @@ def _checked(documents: Sequence[Document], notes: list[str]) -> dict[Identity, 
     if skipped:
         notes.append("not read: " + ", ".join(f"{count} {kind}" for kind, count in sorted(skipped.items())))
     return checked
+
+
+def _refuse_near_miss(document: Document) -> None:
+    """Leaving out a misspelt Pod or Node would change the answer. Another project's kind has a dot in its group."""
+    for kind, (group, _) in _SCHEMAS.items():
+        if kind.lower() == document.kind.lower() and (document.api_group == group or "." not in document.api_group):
+            wanted = f"an apiVersion that starts with {group}/" if group else "apiVersion v1"
+            raise InputError(f"{document.place}: write kind {kind}, with {wanted}")
 
 
 def _named(body: Json, number: int) -> Json:

@@ -32,8 +32,8 @@ class Run:
         return {group["name"]: group for group in self.json["groups"]}
 
 
-def muster(*arguments, stdin=b""):
-    out, err = io.TextIOWrapper(io.BytesIO(), write_through=True), io.StringIO()
+def muster(*arguments, stdin=b"", encoding="utf-8"):
+    out, err = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True), io.StringIO()
     given = io.TextIOWrapper(io.BytesIO(stdin if isinstance(stdin, bytes) else stdin.encode()))
     with (
         patch.multiple(sys, argv=["muster", *map(str, arguments)], stdin=given),

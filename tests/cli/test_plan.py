@@ -129,6 +129,11 @@ def test_kinds_that_are_not_read_are_named():
     assert (run.json, run.err) == (PLACED, "muster: not read: 1 Job.batch.volcano.sh\n")
 
 
+def test_a_name_that_the_locale_cannot_print_is_escaped():
+    run = muster("plan", "-", stdin=as_yaml(node("n"), pod("p", group="zoë", size=1)), encoding="ascii")
+    assert (run.status, "default/zo\\xeb" in run.out) == (0, True)
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
@@ -143,6 +148,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
             as_yaml(node("n"), pod("p", cpu="lots")),
             "(Pod p): spec.containers[0].resources.requests.cpu: 'lots' is not a",
         ),
+        (as_yaml(pod("p") | {"kind": "pod"}), "write kind Pod, with apiVersion v1"),
+        (as_yaml(workload("Job") | {"apiVersion": "v1"}), "write kind Job, with an apiVersion that starts with batch/"),
         (as_yaml(pod("p", cpu="-1")), "'-1' is negative"),
         (as_yaml(pod("p", containers="main")), "spec.containers: should be a valid list"),
         (as_yaml(pod("p", priorityClassName="high")), "add the PriorityClass high"),
