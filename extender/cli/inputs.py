@@ -1,11 +1,10 @@
 """The cluster that a reporting command works on: files, a live cluster, or both."""
 
 import asyncio
-import sys
 from pathlib import Path
 
 from extender.cache.cluster import Cache
-from extender.exports.plan import plain
+from extender.cli.printing import print_notes
 from extender.readers.cluster import load_cluster
 from extender.readers.files import read_documents
 
@@ -17,6 +16,5 @@ def load(files: list[str], live: bool, kubeconfig: Path | None) -> Cache:
 
         objects = asyncio.run(live_objects(kubeconfig))
     loaded = load_cluster(documents, objects)
-    for note in loaded.notes:
-        print(f"muster: {plain(note)}", file=sys.stderr)
+    print_notes(loaded.notes)
     return loaded.cache

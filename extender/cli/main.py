@@ -7,17 +7,18 @@ from typing import Annotated
 
 import typer
 
+from extender.cli.convert import convert
 from extender.cli.demo import demo
+from extender.cli.options import BAD_INPUT
 from extender.cli.plan import plan
 from extender.cli.sandbox import sandbox
 from extender.cli.serve import serve
 from extender.model.errors import MusterError
 
-BAD_INPUT = 2
-
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve)
 app.command()(plan)
+app.command()(convert)
 app.command()(demo)
 app.command()(sandbox)
 

@@ -9,7 +9,7 @@ import typer
 from extender.model.duration import parse_duration
 from extender.model.errors import InputError
 
-NOT_PLACED = 1
+NOT_PLACED, BAD_INPUT = 1, 2
 
 
 class Output(StrEnum):

@@ -1,4 +1,4 @@
-"""Answers on standard output."""
+"""Answers on standard output, and notes on standard error."""
 
 import sys
 from collections.abc import Sequence
@@ -8,6 +8,8 @@ import orjson
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+from extender.exports.plan import plain
 
 
 def print_json(value: Any) -> None:
@@ -23,3 +25,8 @@ def print_table(table: Table, remarks: Sequence[Text] = ()) -> None:
     for remark in remarks:
         console.print()
         console.print(remark, soft_wrap=True)
+
+
+def print_notes(notes: Sequence[str]) -> None:
+    for note in notes:
+        print(f"muster: {plain(note)}", file=sys.stderr)

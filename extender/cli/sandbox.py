@@ -11,7 +11,7 @@ def sandbox(
         typer.Argument(
             metavar="[FILE]...",
             show_default=False,
-            help="Nodes and other objects to create, as YAML or JSON; - is standard input. "
+            help="Nodes, pools and other objects to create, as YAML or JSON; - is standard input. "
             "With no nodes among them: four nodes of 8 GPUs and one of none.",
         ),
     ] = None,
@@ -24,9 +24,12 @@ def sandbox(
 
     It needs no Docker, listens on loopback only, and is removed on Ctrl-C.
     """
+    from extender.cli.printing import print_notes
     from extender.readers.files import read_documents
+    from extender.readers.prototype.conversion import convert
     from extender.sandbox.playground import keep_running
     from extender.sandbox.signals import run_until_signal
 
-    documents = read_documents(files) if files else []
-    run_until_signal(keep_running(documents, feature_gates or []))
+    conversion = convert(read_documents(files or []))
+    print_notes(conversion.notes)
+    run_until_signal(keep_running(conversion.documents, feature_gates or []))

@@ -1,7 +1,7 @@
 """Documents from files, and objects from a live cluster, into a cache."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -14,6 +14,7 @@ from extender.readers.defaults import Defaults, ephemeral_claims
 from extender.readers.files import Document
 from extender.readers.kinds import KINDS, POD
 from extender.readers.metadata import read_namespace, read_owner
+from extender.readers.prototype.conversion import convert
 from extender.readers.workloads import WORKLOAD_GROUPS, expand
 from extender.schemas import core
 from extender.schemas.scalars import validate
@@ -37,8 +38,9 @@ class Loaded:
 
 def load_cluster(documents: Sequence[Document], live: Mapping[str, list[Json]] | None = None) -> Loaded:
     """`live` holds objects by kind. A file's object takes the place of a live one of the same name."""
-    notes: list[str] = []
-    given = _checked(documents, notes)
+    conversion = convert(documents)
+    notes = conversion.notes
+    given = check_documents(conversion.documents, notes)
     existing = {
         _identity(kind, body): Document(body | {"kind": kind}, f"{kind} {body['metadata']['name']} in the cluster")
         for kind, bodies in (live or {}).items()
@@ -81,11 +83,14 @@ def _identity(kind: str, body: Json) -> Identity:
     return kind, read_namespace(body["metadata"]), body["metadata"]["name"]
 
 
-def _checked(documents: Sequence[Document], notes: list[str]) -> dict[Identity, Document]:
+def check_documents(
+    documents: Sequence[Document], notes: list[str], kinds: Collection[str] = _SCHEMAS.keys()
+) -> dict[Identity, Document]:
+    """Those of these kinds, each once and as its schema leaves it."""
     checked: dict[Identity, Document] = {}
     skipped: Counter[str] = Counter()
     for number, document in enumerate(documents):
-        group, schema = _SCHEMAS.get(document.kind, (None, None))
+        group, schema = _SCHEMAS[document.kind] if document.kind in kinds else (None, None)
         if schema is None or (document.api_group != group and document.body.get("apiVersion")):
             _refuse_near_miss(document)
             skipped[f"{document.kind}.{document.api_group}".rstrip(".")] += 1

@@ -11,9 +11,9 @@ from extender.model.errors import InputError
 
 MAX_SELECTOR_BYTES = 10 * 1024  # as for a ResourceClaim
 
-_STRING = r"""[rRbB]{0,2}(?:"{3}.*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+STRING = r"""[rRbB]{0,2}(?:"{3}.*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _NUMBER = r"0[xX]\w+|\d*\.?\d+(?:[eE][+-]?\d+)?[uU]?"
-_TOKEN = re.compile(rf"//[^\n]*|{_STRING}|[A-Za-z_]\w*|{_NUMBER}|`[^`]*`|[<>=!]=|&&|\|\||\S", re.S)
+_TOKEN = re.compile(rf"//[^\n]*|{STRING}|[A-Za-z_]\w*|{_NUMBER}|`[^`]*`|[<>=!]=|&&|\|\||\S", re.S)
 _MISSING_KEY = re.compile(r'Key not found in map : "?(.*?)"?$')
 
 
