@@ -20,6 +20,7 @@ from extender.model.errors import MusterError
 from extender.model.json import Json
 
 MERGE_PATCH = "application/merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 REQUEST_TIMEOUT = 30.0
 PAGE_SIZE = 500
@@ -54,7 +55,7 @@ class Api:
     async def replace(self, path: str, body: Json) -> Json:
         return await self._call("PUT", path, body)
 
-    async def patch(self, path: str, body: Json, content_type: str = MERGE_PATCH) -> Json:
+    async def patch(self, path: str, body: Json | list[Json], content_type: str = MERGE_PATCH) -> Json:
         return await self._call("PATCH", path, body, content_type=content_type)
 
     async def delete(self, path: str, options: Json | None = None, query: Query | None = None) -> Json:
@@ -90,7 +91,7 @@ class Api:
         self,
         method: str,
         path: str,
-        body: Json | None = None,
+        body: Json | list[Json] | None = None,
         query: Query | None = None,
         content_type: str = "application/json",
     ) -> Json:
@@ -104,7 +105,7 @@ class Api:
         self,
         method: str,
         path: str,
-        body: Json | None,
+        body: Json | list[Json] | None,
         query: Query | None,
         content_type: str,
         timeout: aiohttp.ClientTimeout,

@@ -1,4 +1,4 @@
-"""Muster's writes: marks on pending pods, their Events, and Bindings."""
+"""Muster's writes: marks on pending pods, Bindings, Events, and the status of pools."""
 
 import asyncio
 import logging
@@ -7,11 +7,12 @@ from itertools import count
 
 from extender.admission.effects import Announce, Mark
 from extender.exports.allocation import binding_annotations
-from extender.kube.client import STRATEGIC_PATCH, Api, ApiError
+from extender.kube.client import JSON_PATCH, STRATEGIC_PATCH, Api, ApiError
 from extender.model import names
 from extender.model.json import Json
 from extender.model.placement import Tenant
 from extender.model.pod import Pod
+from extender.readers.kinds import POOL
 from extender.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 GONE, CONFLICT, UNAUTHORIZED = 404, 409, 401
 REFUSALS_BEFORE_GIVING_UP = 3
 EVENT_TRIES = 4
-EVENT_REASON = "GroupWaiting"
+WAITING, COLLISION = "GroupWaiting", "CardCollision"
 LONGEST_PAUSE = 2.0
 
 
@@ -28,7 +29,7 @@ class Writes:
         self._api = api
         self._metrics = metrics
         # Together below the client's 100 connections, and apart so that Events never hold up Bindings.
-        self._binding, self._marking, self._announcing = (asyncio.Semaphore(n) for n in (40, 32, 4))
+        self._binding, self._marking, self._announcing, self._reporting = map(asyncio.Semaphore, (40, 32, 4, 4))
 
     async def mark(self, mark: Mark) -> None:
         """One try. Admission sees from the watch whether it has to be repeated."""
@@ -54,16 +55,48 @@ class Writes:
 
     async def announce(self, announce: Announce) -> None:
         pod = announce.pod
+        involved = {"kind": "Pod", "namespace": pod.namespace, "name": pod.name, "uid": pod.uid}
         async with self._announcing:
             for attempt in range(EVENT_TRIES):
                 try:
-                    await self._set_event(pod, announce.reason)
+                    await self._set_event(involved, pod.uid[:13], WAITING, announce.reason)
                     return
                 except ApiError as error:
                     if not error.transient or attempt == EVENT_TRIES - 1:
                         log.warning("cannot record an Event for %s/%s: %s", pod.namespace, pod.name, error)
                         return
                     await asyncio.sleep(pause(attempt, error))
+
+    async def warn_of_collision(self, node: str, message: str) -> bool:
+        """One try. Whether that was enough."""
+        involved = {
+            "kind": "Node",
+            "name": node,
+            "uid": node,
+        }  # as the kubelet does, and as `kubectl describe` seeks it
+        try:
+            await self._set_event(involved, "collision", COLLISION, message)
+        except ApiError as error:
+            log.warning("cannot record an Event for node %s: %s", node, error)
+            return False
+        return True
+
+    async def set_pool_status(self, name: str, version: str, status: Json) -> str | None:
+        """One try, on that version of the pool. Its version now, empty if another write came first, or None."""
+        patch: list[Json] = [
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+            {"op": "add", "path": "/status", "value": status},
+        ]
+        try:
+            async with self._reporting:
+                self._metrics.api_writes.labels("pool").inc()
+                pool = await self._api.patch(f"{POOL.path}/{name}/status", patch, JSON_PATCH)
+        except ApiError as error:
+            if error.status in (GONE, CONFLICT):
+                return ""
+            log.warning("cannot update the status of pool %s: %s", name, error)
+            return None
+        return str(pool["metadata"]["resourceVersion"])
 
     async def bind(self, tenant: Tenant) -> str:
         """Why the pod is not bound there, or nothing if it is.
@@ -111,19 +144,16 @@ class Writes:
             return "" if node == tenant.node else f"{pod.name} is already bound to {node}"
         return None
 
-    async def _set_event(self, pod: Pod, message: str) -> None:
-        """Its name follows from the pod, so a new cause or a restart rewrites the one Event."""
+    async def _set_event(self, involved: Json, suffix: str, reason: str, message: str) -> None:
+        """Its name follows from the object, so a new cause or a restart rewrites the one Event."""
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        path, name = (
-            f"/api/v1/namespaces/{pod.namespace}/events",
-            f"{pod.name[:200].rstrip('.-')}.muster-{pod.uid[:13]}",
-        )
-        involved = {"apiVersion": "v1", "kind": "Pod", "namespace": pod.namespace, "name": pod.name, "uid": pod.uid}
+        path = f"/api/v1/namespaces/{involved.get('namespace', 'default')}/events"
+        name = f"{involved['name'][:200].rstrip('.-')}.muster-{suffix}"
         event = {
             "metadata": {"name": name},
-            "involvedObject": involved,
+            "involvedObject": {"apiVersion": "v1", **involved},
             "type": "Warning",
-            "reason": EVENT_REASON,
+            "reason": reason,
             "message": message,
             "source": {"component": "muster"},
             "count": 1,

@@ -18,11 +18,12 @@ from extender.admission.job import Job, Result
 from extender.admission.settings import Settings
 from extender.cache.cluster import Cache
 from extender.kube.client import Api
-from extender.kube.watch import Watch
+from extender.kube.watch import Sink, Watch
 from extender.kube.writes import Writes
 from extender.model.placement import Outcome, Tenant, Verdict
 from extender.model.pod import Pod
-from extender.readers.kinds import KINDS, POD, Kind
+from extender.readers.kinds import KINDS, POD, POOL, Kind
+from extender.runtime.device_reports import DeviceReports
 from extender.runtime.feed import Feed
 from extender.telemetry.metrics import Metrics
 
@@ -38,9 +39,9 @@ class Engine:
         self.ready = False
         self._admission = Admission(self.cache, settings)
         self._writes = Writes(api, self.metrics)
-        self._watches = [
-            Watch(api, kind.paths, Feed(kind, self._storer(kind)), optional=kind.optional) for kind in KINDS
-        ]
+        sinks: dict[str, Sink] = {kind.name: Feed(kind, self._storer(kind)) for kind in KINDS}
+        sinks[POOL.name] = self._reports = DeviceReports(self.cache, sinks[POOL.name], self._writes, self.metrics)
+        self._watches = [Watch(api, kind.paths, sinks[kind.name], optional=kind.optional) for kind in KINDS]
         self._now = asyncio.get_running_loop().time
         self._stirred = asyncio.Event()
         self._worker = ThreadPoolExecutor(1, "search")
@@ -61,6 +62,7 @@ class Engine:
                 gc.freeze()  # or each full collection would walk the whole cache while `filter` waits
                 self.ready = True
                 log.info("ready, with %d nodes and %d pods", len(self.cache.nodes), len(self.cache.pods))
+                self._spawn(self._reports.run())
                 await self._work()
         finally:
             self._worker.shutdown(wait=False, cancel_futures=True)
@@ -120,6 +122,7 @@ class Engine:
         while True:
             self._stirred.clear()
             self._step()
+            self._reports.stir()
             deadline = self._admission.next_deadline if self.ready else math.inf
             # The loop's clock counts whole milliseconds, and a timer that fires early would find nothing due.
             timer = loop.call_at(deadline + 0.001, self._stirred.set) if deadline < math.inf else None

@@ -18,6 +18,7 @@ class Metrics:
         self.api_writes = self._counter("api_writes", "Writes sent to the API server", "kind")
         self.binds_waiting = self._gauge("binds_waiting", "Open bind calls")
         self.groups = self._gauge("groups", "Groups, by their state", "state")
+        self.card_collisions = self._gauge("card_collisions", "Nodes whose cards are held by resource and by claim")
         self.nodes = self._gauge("nodes", "Nodes in the cache")
         self.pods = self._gauge("pods", "Pods in the cache")
         self.reserved_pods = self._gauge("reserved_pods", "Pods whose room is reserved and that are not seen bound")
