@@ -7,7 +7,7 @@ from rich.console import Console
 from extender.model.json import Json
 from extender.sandbox.control_plane import control_plane
 from extender.sandbox.programs import KUBERNETES
-from extender.sandbox.samples import cpu_node, gpu_node, member
+from extender.sandbox.samples import a100_pool, cpu_node, gpu_node, member, mig_claim
 from extender.sandbox.schedulers import STOCK_SCHEDULER_NAME, muster_pod, stock_scheduler
 from extender.sandbox.shipped import SCHEDULER_NAME
 from extender.sandbox.stage import Stage
@@ -20,7 +20,7 @@ async def play(console: Console) -> None:
         await stage.create(gpu_node("gpu-0"), gpu_node("gpu-1"))
         pod = await muster_pod(plane)
         await asyncio.gather(pod.start(), stock_scheduler(plane).start())
-        for scene in (_deadlock_without_muster, _turns_with_muster, _launcher_with_workers):
+        for scene in (_deadlock_without_muster, _turns_with_muster, _launcher_with_workers, _partitions_of_one_card):
             await scene(stage)
             await stage.clear()
     console.print("\nAll cleaned up. `muster sandbox` starts a control plane that stays, for kubectl.")
@@ -66,3 +66,25 @@ async def _launcher_with_workers(stage: Stage) -> None:
     await stage.create(late)
     await stage.expect({"train": 5})
     stage.say("All five started together, each placed by its own requests.")
+
+
+async def _partitions_of_one_card(stage: Stage) -> None:
+    def members(group: str, *profiles: str) -> list[Json]:
+        size = len(profiles)
+        return [
+            member(f"{group}-{index}", group=group, size=size, scheduler=SCHEDULER_NAME, cpu=1, claims=mig_claim(each))
+            for index, each in enumerate(profiles)
+        ]
+
+    stage.title("4. MIG partitions of one card")
+    stage.say("A DevicePool lists one A100 and its partitions, which overlap. A group claims a 3g, a 2g and two 1g.")
+    await stage.create(cpu_node("a100-0"), a100_pool("a100-0"))
+    await stage.create(*members("serve", "3g.20gb", "2g.10gb", "1g.5gb", "1g.5gb"))
+    await stage.expect({"serve": 4})
+    stage.say("They fit only with the 3g in the upper half, so Muster chose all four together. Now a 4g is claimed.")
+    await stage.create(*members("tune", "4g.20gb"))
+    await stage.expect({"serve": 4, "tune": 0})
+    stage.say("Its slices are taken. Now the group finishes.")
+    await stage.finish("serve")
+    await stage.expect({"serve": 0, "tune": 1})
+    stage.say("The same slices now serve as one larger partition.")

@@ -10,8 +10,10 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from extender.model import names
 from extender.model.errors import MusterError
 from extender.model.json import Json
+from extender.readers.allocation import read_allocation
 from extender.sandbox.control_plane import ControlPlane
 from extender.sandbox.objects import FINISHED
 from extender.sandbox.samples import GPU, as_documents
@@ -77,13 +79,13 @@ class Stage:
             if reason:
                 reasons.setdefault(reason, []).append(cells[0])
         self._console.print(Padding(table, (1, 0, 1, 5), expand=False))
-        for reason, names in reasons.items():
-            text = Text.assemble((f"{', '.join(names)}: ", "yellow"), reason)
+        for reason, pods in reasons.items():
+            text = Text.assemble((f"{', '.join(pods)}: ", "yellow"), reason)
             self._console.print(Padding(text, (0, 0, 1, 5), expand=False))
 
 
 def _group(pod: Json) -> str:
-    return str(pod["metadata"]["annotations"]["muster.sched/group"])
+    return str(pod["metadata"]["annotations"][names.GROUP])
 
 
 def _running(pods: list[Json]) -> Counter[str]:
@@ -104,4 +106,6 @@ def _is_decided(pod: Json) -> bool:
 def _row(pod: Json) -> tuple[str, ...]:
     requests = pod["spec"]["containers"][0]["resources"]["requests"]
     node = pod["spec"].get("nodeName", "-")
-    return pod["metadata"]["name"], requests["cpu"], requests.get(GPU, "-"), node, pod["status"]["phase"], _reason(pod)
+    grants = read_allocation(pod["metadata"]["annotations"].get(names.ALLOCATION, "")) or ()
+    gpus = requests.get(GPU) or ", ".join(grant.device for grant in grants) or "-"
+    return pod["metadata"]["name"], requests["cpu"], gpus, node, pod["status"]["phase"], _reason(pod)

@@ -54,6 +54,8 @@ async def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path, monkeyp
         assert re.search(r"a-1 .* Pending", output)
         assert re.search(r"b-1 .* gpu-\d +Running", rest)
         assert re.search(r"launcher .* Running", rest)
+        assert re.search(r"serve-0 .* mig-3g.20gb-4 +a100-0 +Running", rest)
+        assert re.search(r"tune-0 .* mig-4g.20gb-0 +a100-0 +Running", rest)
         await demo.leaves_nothing(processes)
 
 
@@ -65,15 +67,19 @@ async def test_the_sandbox_runs_the_files_on_loopback_and_ctrl_c_removes_it(tmp_
     by_hand = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "n1"}}
     by_hand["status"] = {"capacity": {"nvidia.com/gpu": 4}}
     (tmp_path / "more.yaml").write_text(yaml.safe_dump_all([*group("g", size=2, gpus=4), by_hand]))
+    counter = {"kind": "NodeResourceCapacity", "nodeName": "n1", "driverName": "seats"}
+    counter["instances"] = [{"id": "a", "data": {"count": 2}}]
+    seated = pod("seated", marks={"claims": "[{name: seat, driver: seats, each: {count: 2}}]"})
+    (tmp_path / "seats.yaml").write_text(yaml.safe_dump_all([counter, seated]))
 
-    async with muster(tmp_path, "sandbox", "dump.yaml", "more.yaml") as sandbox:
+    async with muster(tmp_path, "sandbox", "dump.yaml", "more.yaml", "seats.yaml") as sandbox:
         instructions = await sandbox.read_until("Ctrl-C")
         async with connect(Path(re.search("KUBECONFIG=(.*)", instructions)[1])) as api:
 
             async def phases():
                 return {each["metadata"]["name"]: each["status"]["phase"] for each in await api.items("/api/v1/pods")}
 
-            expected = {"running": "Running", "finished": "Succeeded", "g-0": "Running", "g-1": "Running"}
+            expected = {"finished": "Succeeded"} | dict.fromkeys(["running", "g-0", "g-1", "seated"], "Running")
             await until(phases, expected.__eq__)
 
         processes = sandbox.descendants()

@@ -1,0 +1,37 @@
+"""Each file in examples/devices gets what its first lines say."""
+
+import pytest
+
+from tests.cli.running import ROOT, muster
+
+EXAMPLES = ROOT / "examples" / "devices"
+GRANTED = {
+    "admin-access": {"train": "gpu-0", "monitor": "gpu-0, gpu-1"},
+    "classes": {"train": "gpu-1"},
+    "counter": {f"solver-{i}": "server-b 4" for i in range(2)},
+    "fraction": {f"notebook-{i}": "gpu-0 4Gi" for i in range(4)},
+    "gpu-selector": {"train": "large"},
+    "group-scope": {f"ring-{i}": "channel-0" for i in range(3)},
+    "match-distinct": {"rdma": "gpu-1, vf-2, vf-3"},
+    "mig": {"small-0": "gpu-0-mig-1g.6gb-0", "small-1": "gpu-0-mig-1g.6gb-1", "large": "gpu-0-mig-2g.12gb-2"},
+    "one-of": {"train": "gpu-0, gpu-1"},
+    "range": {"elastic": "gpu-0, gpu-1, gpu-2"},
+    "share": {f"serve-{i}": "gpu-0 10Gi" for i in range(2)},
+    "total": {"model": "gpu-0, gpu-3"},
+    "visible-devices": {"serve": "gpu-0 8Gi"},
+    "whole": {"train": "gpu-1, gpu-2"},
+}
+
+
+def granted(member):
+    """Its devices and amounts, or its node if it claims none."""
+    devices = sorted(" ".join([each["device"], *each["amounts"].values()]) for each in member["devices"])
+    return ", ".join(devices) or member["node"]
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in EXAMPLES.iterdir()))
+def test_an_example_is_placed_as_it_says(name):
+    run = muster("plan", EXAMPLES / f"{name}.yaml", "-o", "json")
+    assert (run.status, run.err) == (0, "")
+    members = [member for group in run.json["groups"] for member in group["members"]]
+    assert {member["pod"]: granted(member) for member in members} == GRANTED[name]
