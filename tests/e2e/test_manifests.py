@@ -1,19 +1,11 @@
 """What `kubectl apply -k manifests` would put on a cluster."""
 
-import subprocess
-
 import pytest
 import yaml
 
 from extender.sandbox import shipped
-from tests.makers import group
-
-
-def kubectl(rig, *arguments):
-    plane = rig.plane
-    command = [plane.programs / "kubectl", f"--kubeconfig={plane.kubeconfig}", *arguments]
-    cache = f"--cache-dir={plane.workspace.folder / 'kubectl'}"
-    return subprocess.run([*command, cache], capture_output=True, text=True, check=True).stdout
+from tests.e2e.harness.commands import kubectl
+from tests.makers import device, group, pool
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +60,7 @@ async def test_musters_own_role_is_enough_without_kube_schedulers(cluster):
     )
     await cluster.redeploy(token=await cluster.rig.plane.token(cluster.namespace, "narrow"))
     await cluster.add_nodes(2, gpus=1)
+    await cluster.add_pools(pool("seats", device("server"), driver="seats.example.com"))
     cluster.api_calls.drop_reply("POST .*/a-0/binding")  # so that Muster has to read the pod back
     await cluster.submit(*group("a", size=2, gpus=1), *group("b", size=2, gpus=1))
     await cluster.settles({"a": 2, "b": 0})

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 from collections import Counter
 from contextlib import suppress
 
@@ -11,6 +12,7 @@ from tests.e2e.harness.waiting import HOLD, steady, until
 
 NODES = "/api/v1/nodes"
 ALL_PODS = "/api/v1/pods"
+POOLS = "/apis/muster.sched/v1alpha1/devicepools"
 GROUP = "muster.sched/group"
 AT_ONCE = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
 QUIET = 2.5  # longer than kube-scheduler's longest backoff, so a pod that is being retried shows
@@ -92,6 +94,16 @@ class Cluster:
     async def add_nodes(self, count, **fields):
         await self.create_many([makers.node(f"n{index}", **fields) for index in range(count)])
 
+    async def add_pools(self, *bodies):
+        """And wait until Muster has seen them."""
+        await self.create(*bodies)
+        for body in bodies:
+            await self.pool_shows(body["metadata"]["name"])
+
+    async def patch_pool(self, name, **spec):
+        await self.api.patch(f"{POOLS}/{name}", {"spec": spec})
+        await self.pool_shows(name)
+
     async def delete(self, *names):
         """Gracefully, as kubectl does: a bound pod is gone only once the kubelet has stopped it."""
         for name in names:
@@ -136,6 +148,14 @@ class Cluster:
     async def nodes_of_pods(self):
         return {name: pod["spec"].get("nodeName") for name, pod in (await self.pods()).items()}
 
+    async def allocations(self):
+        """The entries of each bound pod's allocation annotation."""
+        marks = {name: pod["metadata"]["annotations"] for name, pod in (await self.pods()).items() if _holds_room(pod)}
+        return {name: json.loads(own["muster.sched/allocation"])["devices"] for name, own in marks.items()}
+
+    async def devices(self):
+        return {name: sorted(each["device"] for each in held) for name, held in (await self.allocations()).items()}
+
     async def nominations(self):
         pods = await self.pods()
         return {name: node for name, pod in pods.items() if _is_pending(pod) and (node := _nominated(pod))}
@@ -177,6 +197,16 @@ class Cluster:
             return reason_of((await self.pods())[name])
 
         return await until(reason, lambda text: all(phrase in text for phrase in phrases))
+
+    async def pool_shows(self, name, **expected):
+        """The pool's status comes to be of its present spec, and to have these fields. Returns it."""
+        __tracebackhide__ = True
+
+        def shows(pool):
+            wanted = expected | {"observedGeneration": pool["metadata"]["generation"]}
+            return all(pool.get("status", {}).get(field) == value for field, value in wanted.items())
+
+        return (await until(lambda: self.api.get(f"{POOLS}/{name}"), shows))["status"]
 
     async def binds_waiting(self, count):
         __tracebackhide__ = True

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import subprocess
 import sys
 from contextlib import asynccontextmanager, suppress
 
@@ -37,6 +38,15 @@ class Command:
             return [process for process in processes if _is_alive(process)] + list(self._scratch.iterdir())
 
         await until(leftovers, lambda found: not found)
+
+
+def kubectl(rig, *arguments, stdin=None):
+    plane = rig.plane
+    command = [plane.programs / "kubectl", f"--kubeconfig={plane.kubeconfig}", *arguments]
+    cache = f"--cache-dir={plane.workspace.folder / 'kubectl'}"
+    run = subprocess.run([*command, cache], input=stdin, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return run.stdout
 
 
 def _is_alive(process):
