@@ -1,5 +1,6 @@
 """muster convert"""
 
+import json
 from enum import StrEnum
 from typing import Annotated
 
@@ -21,7 +22,7 @@ def convert(
 
     A faulty object is named and left out, and the exit status is then 2.
     """
-    from extender.cli.printing import print_json, print_notes
+    from extender.cli.printing import print_notes
     from extender.exports.yaml_text import as_yaml
     from extender.readers.files import read_documents
     from extender.readers.prototype.listing import converted_list
@@ -29,7 +30,7 @@ def convert(
     listing = converted_list(read_documents(files))
     body = {"apiVersion": "v1", "kind": "List", "items": listing.items}
     if output is Format.JSON:
-        print_json(body)
+        print(json.dumps(body, indent=2))  # orjson refuses the kinds of number that YAML files yield
     else:
         print(as_yaml(body), end="")
     print_notes([*listing.notes, *listing.faults])

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.cli.running import as_yaml, muster, plan
-from tests.makers import node, pod
+from tests.makers import device, node, pod, pool
 
 PROTOTYPE = "devmgmtproto.k8s.io/v1alpha1"
 SPELLINGS = [
@@ -173,3 +173,8 @@ def test_the_yaml_quotes_what_kubectl_would_take_for_another_type_and_converts_t
     assert '"n": "y"' in printed
     assert 'id: "1e3"' in printed
     assert muster("convert", "-", stdin=printed).out == printed
+
+
+def test_musters_own_pool_passes_through_with_its_unquoted_numbers():
+    own = pool("p", device("d", attributes={"tflops": 19.5}, capacity={"seats": 40}))
+    assert specs(own) == [own["spec"]]
