@@ -92,7 +92,7 @@ def check_documents(
     for number, document in enumerate(documents):
         group, schema = _SCHEMAS[document.kind] if document.kind in kinds else (None, None)
         if schema is None or (document.api_group != group and document.body.get("apiVersion")):
-            _refuse_near_miss(document)
+            _refuse_near_miss(document, kinds)
             skipped[f"{document.kind}.{document.api_group}".rstrip(".")] += 1
             continue
         with _at(document):
@@ -105,9 +105,10 @@ def check_documents(
     return checked
 
 
-def _refuse_near_miss(document: Document) -> None:
+def _refuse_near_miss(document: Document, kinds: Collection[str]) -> None:
     """Leaving out a misspelt Pod or Node would change the answer. Another project's kind has a dot in its group."""
-    for kind, (group, _) in _SCHEMAS.items():
+    for kind in kinds:
+        group = _SCHEMAS[kind][0]
         if kind.lower() == document.kind.lower() and (document.api_group == group or "." not in document.api_group):
             wanted = f"an apiVersion that starts with {group}/" if group else "apiVersion v1"
             raise InputError(f"{document.place}: write kind {kind}, with {wanted}")
