@@ -20,6 +20,10 @@ podMaxBackoffSeconds: 2
 profiles:
   - schedulerName: muster
     plugins:
+      # Muster allocates ResourceClaims for the whole group. With two allocators, a device can be granted twice.
+      multiPoint:
+        disabled:
+          - name: DynamicResources
       # These two judge a member without the siblings that are yet to be bound, and so stall groups. Muster enforces
       # their required rules instead. Their preferences are still scored.
       preFilter:

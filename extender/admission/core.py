@@ -18,6 +18,7 @@ from extender.admission.settings import Settings
 from extender.admission.through import Through, needs_plan, rank_of
 from extender.admission.timers import Timers
 from extender.cache.cluster import Cache
+from extender.model.dra import ClaimKey
 from extender.model.placement import Tenant
 from extender.model.pod import GroupKey, Pod
 
@@ -54,7 +55,8 @@ class Admission:
     @property
     def next_deadline(self) -> float:
         life = self._life
-        return min(life.timers.next(), life.marks.timers.next(), life.notices.timers.next(), self._unseen.next())
+        timers = life.timers, life.marks.timers, life.notices.timers, life.sweeper.timers, self._unseen
+        return min(one.next() for one in timers)
 
     def step(self, now: float) -> list[Effect]:
         """Call after any events, and at `next_deadline`."""
@@ -65,7 +67,7 @@ class Admission:
             life.barrier.answer(uid, "Muster has not seen this pod")
         self._catch_up(now)
         life.notices.flush(now)
-        effects = [*self._effects, *life.marks.flush(now)]
+        effects = [*self._effects, *life.marks.flush(now), *life.sweeper.flush(now)]
         self._effects.clear()
         return effects
 
@@ -98,6 +100,13 @@ class Admission:
 
     def marked(self, uid: str, now: float) -> None:
         self._life.marks.written(uid, now)
+
+    def allocated(self, key: GroupKey, error: str, now: float) -> None:
+        self._life.allocated(self.groups[key], error, now)
+        self._changed[self.groups[key]] = None
+
+    def tidied(self, key: ClaimKey, changed: bool, now: float) -> None:
+        self._life.sweeper.tidied(key, changed, now)
 
     def bound(self, tenant: Tenant, error: str, now: float) -> None:
         uid = tenant.pod.uid

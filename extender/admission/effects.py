@@ -1,8 +1,12 @@
 """What admission asks its runtime to do."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from extender.model.constraints import NodeSelector
+from extender.model.device import Grant
+from extender.model.dra import Consumer, DeviceClass, ResourceClaim
 from extender.model.placement import Tenant
 from extender.model.pod import GroupKey, Pod
 
@@ -24,6 +28,33 @@ class Announce:
 
     pod: Pod
     reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class ClaimOrder:
+    claim: ResourceClaim
+    grants: tuple[Grant, ...]
+    reach: NodeSelector | None
+    consumers: tuple[Consumer, ...]
+    classes: Mapping[str, DeviceClass]
+
+
+@dataclass(frozen=True, slots=True)
+class Allocate:
+    """Write a group's ResourceClaims. Answer with `Admission.allocated` once every outcome is certain."""
+
+    group: GroupKey
+    orders: tuple[ClaimOrder, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Tidy:
+    """Take pods off a ResourceClaim, and perhaps clear Muster's allocation. Answer with `Admission.tidied`."""
+
+    claim: ResourceClaim
+    unbound: tuple[Consumer, ...]
+    ended: tuple[Consumer, ...]
+    clear: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,4 +90,4 @@ class Report:
     detail: str = ""
 
 
-Effect = Mark | Announce | Commit | Answer | Report
+Effect = Mark | Announce | Allocate | Tidy | Commit | Answer | Report

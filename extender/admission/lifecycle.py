@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import count
 
 from extender.admission.barrier import Barrier
-from extender.admission.effects import Commit, Effect, Milestone, Report
+from extender.admission.claims import Sweeper, claim_orders
+from extender.admission.effects import Allocate, Commit, Effect, Milestone, Report
 from extender.admission.group import Group, Plan, State
 from extender.admission.job import Job, Result
 from extender.admission.marks import Marks
@@ -36,6 +37,7 @@ class Lifecycle:
         self.barrier = Barrier(effects)
         self.marks = Marks(settings.instance)
         self.notices = Notices(self.marks)
+        self.sweeper = Sweeper(cache, settings.scheduler_names)
         self.timers: Timers[Group] = Timers()
         self.plans: dict[Group, Plan] = {}
         self.job: Job | None = None
@@ -55,6 +57,7 @@ class Lifecycle:
 
     def retry_helped(self, now: float) -> None:
         while changes := self._cache.take_changes():
+            self.sweeper.suspect(changes.claims)
             for group in self.queue.helped_by(changes):
                 if group.state is State.SEARCHING:
                     self._job_outdated = True
@@ -115,7 +118,21 @@ class Lifecycle:
     def commit_alone(self, group: Group, tenant: Tenant, now: float) -> None:
         """A pod that passed through is bound where kube-scheduler chose."""
         self._hold(group, [tenant], now)
-        self._commit(group)
+        group.move(State.COMMITTING)
+        self._bind(group)
+
+    def allocated(self, group: Group, error: str, now: float) -> None:
+        """The writes took time, so the plan is checked once more while it can still be undone."""
+        group.standing = group.roster.standing()
+        if not error and not group.standing.held and _plan_suits_members(group) and self._plan_holds(group):
+            self._bind(group)
+            return
+        failure = error or "the cluster changed while its ResourceClaims were written"
+        self._report(group, Milestone.BIND_FAILED, failure)
+        self._set_back(group, now)
+        self._explain(group, Outcome(Verdict.WAITING, f"has a place, but {failure.rstrip('.?')}."), now)
+        self._abandon(group)
+        group.move(State.IDLE)
 
     def bound(self, group: Group, uid: str, error: str, now: float) -> None:
         self.barrier.answer(uid, error)
@@ -244,8 +261,15 @@ class Lifecycle:
     def _commit(self, group: Group) -> None:
         assert group.plan
         group.move(State.COMMITTING)
-        group.unbound = set(group.plan.tenants)
         self.timers.cancel(group)
+        if orders := claim_orders(self._cache, group.plan.tenants.values()):
+            self._effects.append(Allocate(group.key, orders))
+        else:
+            self._bind(group)
+
+    def _bind(self, group: Group) -> None:
+        assert group.plan
+        group.unbound = set(group.plan.tenants)
         self._effects.append(Commit(tuple(group.plan.tenants.values())))
 
     def _check_stall(self, group: Group, now: float) -> None:

@@ -9,6 +9,7 @@ from extender.admission.line import Line
 from extender.cache.cluster import Cache, Changes
 from extender.cache.snapshot import Snapshot
 from extender.model.constraints import PodSelector
+from extender.model.dra import ClaimKey
 from extender.model.frozen import Amounts
 from extender.model.placement import Tenant, Verdict
 from extender.model.pod import Pod
@@ -29,7 +30,7 @@ class Queue:
         self._by_requests: dict[Amounts, set[Group]] = {}
         self._by_selector: dict[PodSelector, set[Group]] = {}
         self._with_volumes: set[Group] = set()
-        self._with_devices: set[Group] = set()
+        self._with_devices: dict[Group, set[ClaimKey]] = {}
 
     def first(self) -> Group | None:
         """Freed room calls up a whole backlog. Once it is taken again, the rest stay refused without a search."""
@@ -55,7 +56,7 @@ class Queue:
         if any(demand.volume_claims for demand in demands):
             self._with_volumes.add(group)
         if any(demand.wants_devices for demand in demands):
-            self._with_devices.add(group)
+            self._with_devices[group] = {key for pod in request.pods for key in pod.claim_keys}
         snapshot = self.view(request.pods, group.rank)
         return Job(group, snapshot, request, group.standing.missing, self._search_budget)
 
@@ -63,7 +64,7 @@ class Queue:
         self.due.discard(group)
         self._hopes.pop(group, None)
         self._with_volumes.discard(group)
-        self._with_devices.discard(group)
+        self._with_devices.pop(group, None)
         requests, selectors = self.parked.pop(group, ((), ()))
         for asked in requests:
             _discard(self._by_requests, asked, group)
@@ -90,6 +91,8 @@ class Queue:
         if changes.nodes or changes.anything:
             return set(self.parked)
         helped = set(self._with_volumes) if changes.volumes else set()
+        if changes.claims:
+            helped.update(group for group, keys in self._with_devices.items() if not keys.isdisjoint(changes.claims))
         if changes.catalog or changes.grants_freed:
             helped.update(group for group in self._with_devices if changes.catalog or not _never_fits(group))
         for selector, groups in self._by_selector.items():

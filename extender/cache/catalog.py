@@ -8,6 +8,7 @@ from extender.cache.ledger import Ledger
 from extender.cache.nodes import Mask, NodeTable
 from extender.model.claim import ClaimClass
 from extender.model.device import Grant, PoolKey, Source, is_gpu_driver
+from extender.model.dra import DeviceClass
 from extender.model.frozen import FrozenMap
 from extender.model.pool import Pool, Unit
 from extender.model.usage import Usage, pool_usage
@@ -29,10 +30,17 @@ class Shelves:
 
 
 class Catalog:
-    def __init__(self, nodes: NodeTable, published: Sequence[Pool], classes: Mapping[str, ClaimClass]) -> None:
+    def __init__(
+        self,
+        nodes: NodeTable,
+        published: Sequence[Pool],
+        classes: Mapping[str, ClaimClass],
+        device_classes: Mapping[str, DeviceClass],
+    ) -> None:
         self.nodes = nodes
         self.published = published
         self.classes = classes
+        self.device_classes = device_classes
         self._usages: dict[PoolKey, tuple[FrozenMap[Grant, int], dict[int, Usage]]] = {}
         self._sortings: dict[frozenset[str] | None, list[int]] = {}
 

@@ -12,6 +12,7 @@ from extender.cache.snapshot import DEEPEST_OVERDRAFT, Snapshot
 from extender.cache.volumes import Volumes
 from extender.model.claim import ClaimClass
 from extender.model.device import Grant
+from extender.model.dra import ClaimKey, DeviceClass, ResourceClaim, Slice
 from extender.model.frozen import Labels
 from extender.model.node import Node
 from extender.model.placement import Tenant
@@ -34,6 +35,7 @@ class Changes:
     volumes: bool = False
     catalog: bool = False  # pools or classes
     grants_freed: bool = False
+    claims: set[ClaimKey] = field(default_factory=set)  # that changed, or gained or lost a user
 
     def __bool__(self) -> bool:
         return any(getattr(self, name) for name in self.__slots__)
@@ -116,6 +118,29 @@ class Cache:
     def set_claim_class(self, name: str, claim_class: ClaimClass | None) -> None:
         self._catalog_changed(_store(self.devices.classes, name, claim_class))
 
+    def set_slice(self, name: str, new: Slice | None) -> None:
+        self._catalog_changed(self.devices.set_slice(name, new))
+
+    def set_device_class(self, name: str, device_class: DeviceClass | None) -> None:
+        self._catalog_changed(_store(self.devices.device_classes, name, device_class))
+
+    def set_resource_claim(self, key: ClaimKey, claim: ResourceClaim | None) -> None:
+        old = self.devices.claims.get(key)
+        if not _store(self.devices.claims, key, claim):
+            return
+        self._changes.claims.add(key)
+        before, after = old and old.allocation, claim and claim.allocation
+        if before and before != after:
+            self.devices.enter(before.grants, before.node, -1)
+            self._changes.grants_freed = True
+            self._changes.freed.add(before.node)
+        if after and before != after:
+            self.devices.enter(after.grants, after.node, +1)
+
+    def claim_users(self, key: ClaimKey) -> list[Tenant]:
+        """Bound or reserved."""
+        return self._neighbours.using(key)
+
     def reserve(self, tenant: Tenant) -> None:
         """Count a pod that has no node as if it had this one, until it is seen bound or gone, or is released."""
         uid = tenant.pod.uid
@@ -139,7 +164,15 @@ class Cache:
 
     def snapshot(self, pods: list[Pod]) -> Snapshot:
         """As these pods see the cluster: their own reservations do not stand in their way."""
-        table = self.table
+        table, known = self.table, self.devices.claims
+        claims = {key: known[key] for pod in pods for key in pod.claim_keys if key in known}
+        # Who keeps each allocation that Muster wrote. If only these pods' own plan does, it can still change.
+        keepers = {
+            claim: {t.pod.uid for t in self.claim_users(key)} | {c.uid for c in claim.consumers if not c.is_pod}
+            for key, claim in claims.items()
+            if claim.ours
+        }
+        own = {pod.uid: self._reserved[pod.uid] for pod in pods if pod.uid in self._reserved}
         whole = Snapshot(
             table,
             {resource: column.copy() for resource, column in self._free.items()},
@@ -150,8 +183,11 @@ class Cache:
             self.devices.catalog(table),
             self.devices.ledger,
             frozenset(self._unreadable.values()),
+            claims,
+            frozenset(claim.key for claim, uids in keepers.items() if not uids),
         )
-        return whole.without([self._reserved[pod.uid] for pod in pods if pod.uid in self._reserved])
+        provisional = [claim for claim, uids in keepers.items() if uids and uids <= own.keys()]
+        return (whole.unallocated(provisional) if provisional else whole).without(own.values())
 
     def _catalog_changed(self, changed: bool) -> None:
         if changed:
@@ -195,6 +231,8 @@ class Cache:
 
     def _note(self, old: Tenant | None, new: Tenant | None) -> None:
         changes = self._changes
+        if (old is None) != (new is None):
+            changes.claims.update(*(tenant.pod.claim_keys for tenant in (old, new) if tenant))
         if old and _held(old) != () and (new is None or _held(new) != _held(old)):
             changes.grants_freed = True
             changes.freed.add(old.node)  # its cards may now go to the device plugin

@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from extender.cache.catalog import Catalog
 from extender.cache.ledger import Entry, Ledger
 from extender.cache.nodes import NodeTable
+from extender.cache.slices import assemble
 from extender.model.claim import ClaimClass
-from extender.model.device import Grant
+from extender.model.device import Grant, PoolKey
+from extender.model.dra import ClaimKey, DeviceClass, ResourceClaim, Slice
 from extender.model.pool import Pool
 
 LONGEST_BACKLOG = 1_000
@@ -16,16 +18,40 @@ class Devices:
     def __init__(self) -> None:
         self.pools: dict[str, Pool] = {}  # by the DevicePool's name
         self.classes: dict[str, ClaimClass] = {}
+        self.device_classes: dict[str, DeviceClass] = {}
+        self.claims: dict[ClaimKey, ResourceClaim] = {}
+        self._slices: dict[PoolKey, dict[str, Slice]] = {}
+        self._pool_of_slice: dict[str, PoolKey] = {}
+        self._sliced: dict[PoolKey, Pool] = {}
         self._catalog: Catalog | None = None
         self._ledger = Ledger()
         self._backlog: list[Entry] = []  # entered when the ledger is next read, so that a burst costs one copy
+
+    def set_slice(self, name: str, new: Slice | None) -> bool:
+        """Whether a pool changed."""
+        keys = {new.pool} if new else set()
+        if name in self._pool_of_slice:
+            keys.add(self._pool_of_slice[name])
+            del self._slices[self._pool_of_slice.pop(name)][name]
+        if new:
+            self._slices.setdefault(new.pool, {})[name] = new
+            self._pool_of_slice[name] = new.pool
+        before = [self._sliced.pop(key, None) for key in keys]
+        for key in keys:
+            if self._slices[key]:
+                self._sliced[key] = assemble(self._slices[key].values())
+            else:
+                del self._slices[key]
+        return before != [self._sliced.get(key) for key in keys]
 
     def outdate(self) -> None:
         self._catalog = None
 
     def catalog(self, nodes: NodeTable) -> Catalog:
         if self._catalog is None or self._catalog.nodes is not nodes:
-            self._catalog = Catalog(nodes, tuple(self.pools.values()), dict(self.classes))
+            self._catalog = Catalog(
+                nodes, (*self.pools.values(), *self._sliced.values()), dict(self.classes), dict(self.device_classes)
+            )
         return self._catalog
 
     def enter(self, grants: Iterable[Grant], node: str, change: int) -> None:

@@ -1,15 +1,20 @@
 """Finds the few tenants that matter to a pod's affinity, spread and host ports, without a scan of all of them."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from extender.model.constraints import AffinityTerm, PodSelector
+from extender.model.dra import ClaimKey
 from extender.model.frozen import Labels
 from extender.model.placement import Tenant
 from extender.model.pod import Pod
 from extender.selectors.labels import selects_pod
 
 H = TypeVar("H", bound=Hashable)
+
+
+class _Claim(NamedTuple):
+    key: ClaimKey
 
 
 class Neighbours:
@@ -41,6 +46,8 @@ class Neighbours:
             uids.update(self._candidates(selector))
         for protocol, port, _ in {port for demand in demands for port in demand.host_ports}:
             uids.update(self._filed.get((protocol, port), ()))
+        for key in {key for pod in pods for key in pod.claim_keys}:
+            uids.update(self._filed.get(_Claim(key), ()))
         if any(claim.group_scoped for demand in demands for claim in demand.claims):
             uids.update(self._filed.get(pods[0].group_key, ()))
         # Every running job may have a term of its own, so most are ruled out for all of these pods at once.
@@ -50,6 +57,9 @@ class Neighbours:
             if _may_select(term.pods, spaces, carried) and any(selects_pod(term.pods, pod, namespaces) for pod in pods):
                 uids.update(holders)
         return [self._tenants[uid] for uid in uids]
+
+    def using(self, claim: ClaimKey) -> list[Tenant]:
+        return [self._tenants[uid] for uid in self._filed.get(_Claim(claim), ())]
 
     def _candidates(self, selector: PodSelector) -> Iterable[str]:
         if selector.labels is None:
@@ -78,6 +88,7 @@ class Neighbours:
         if any(grant.id for grant in tenant.grants):
             yield pod.group_key
         yield pod.namespace
+        yield from (_Claim(key) for key in pod.claim_keys)
         yield from ((port.protocol, port.port) for port in pod.demand.host_ports)
         yield from ((key, pod.labels[key]) for key in self._label_keys & pod.labels.keys())
 

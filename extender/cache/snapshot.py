@@ -8,6 +8,7 @@ from extender.cache.catalog import Catalog
 from extender.cache.ledger import Ledger
 from extender.cache.nodes import Ints, NodeTable
 from extender.cache.volumes import VolumeTie
+from extender.model.dra import ClaimKey, ResourceClaim
 from extender.model.frozen import Labels
 from extender.model.placement import Tenant
 
@@ -25,6 +26,8 @@ class Snapshot:
     catalog: Catalog
     ledger: Ledger
     unreadable: frozenset[str]  # nodes with a pod whose allocation cannot be read
+    resource_claims: Mapping[ClaimKey, ResourceClaim]  # those that the pods name
+    abandoned_claims: frozenset[ClaimKey]  # allocated by Muster for pods that never came
 
     def without(self, leaving: Collection[Tenant]) -> "Snapshot":
         if not leaving:
@@ -43,6 +46,12 @@ class Snapshot:
         for tenant in coming:
             tenants[tenant.node] = (*tenants.get(tenant.node, ()), tenant)
         return replace(self._shifted(coming, -1), tenants=tenants, neighbours=(*self.neighbours, *coming))
+
+    def unallocated(self, claims: Collection[ResourceClaim]) -> "Snapshot":
+        allocations = [claim.allocation for claim in claims if claim.allocation]
+        ledger = self.ledger.after((grant, one.node, -1) for one in allocations for grant in one.grants)
+        cleared = {claim.key: replace(claim, allocation=None) for claim in claims}
+        return replace(self, ledger=ledger, resource_claims={**self.resource_claims, **cleared})
 
     def emptied(self) -> "Snapshot":
         return replace(

@@ -8,18 +8,22 @@ from extender.model.json import Json
 from extender.readers.kinds import KINDS, POD, Kind
 
 FORBIDDEN = 403
-_PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
+_FOR_FILES = {
+    "PriorityClass": "/apis/scheduling.k8s.io/v1/priorityclasses",
+    "ResourceClaimTemplate": "/apis/resource.k8s.io/v1/resourceclaimtemplates",
+}
 
 
 async def live_objects(kubeconfig: Path | None) -> dict[str, list[Json]]:
     """By kind. Of the pods, only those on a node."""
     async with connect(kubeconfig) as api:
         objects = {kind.name: await _items(api, kind) for kind in KINDS}
-        try:
-            objects["PriorityClass"] = await api.items(_PRIORITY_CLASSES)
-        except ApiError as error:  # needed only by pods that name one, and those then say so
-            if error.status != FORBIDDEN:
-                raise
+        for name, path in _FOR_FILES.items():
+            try:
+                objects[name] = await api.items(path)
+            except ApiError as error:  # needed only by pods that name one, and those then say so
+                if error.status not in (FORBIDDEN, NOT_SERVED):
+                    raise
         return objects
 
 

@@ -31,9 +31,19 @@ class Sink(Protocol):
 
 class Watch:
     def __init__(
-        self, api: Api, paths: tuple[str, ...], sink: Sink, query: Query | None = None, optional: bool = False
+        self,
+        api: Api,
+        paths: tuple[str, ...],
+        sink: Sink,
+        query: Query | None = None,
+        optional: bool = False,
+        reported: set[str] | None = None,
     ) -> None:
-        """It follows the first of `paths` that is served. An optional collection is empty while none is."""
+        """It follows the first of `paths` that is served. An optional collection is empty while none is.
+
+        `reported` holds the API versions that the log has called missing. Watches share it, so each is named once.
+        """
+        self._reported = set() if reported is None else reported
         self._api = api
         self._paths = paths
         self._path = paths[0]
@@ -79,7 +89,9 @@ class Watch:
             self._served = True
             return
         if self._served:
-            log.info("the API server does not serve %s; going on without it until it does", self._paths[0])
+            if (api_version := self._paths[0].rpartition("/")[0]) not in self._reported:
+                self._reported.add(api_version)
+                log.info("the API server does not serve %s; going on without it until it does", api_version)
             self._sink.retain(frozenset())
         self._served = False
         self.synced.set()

@@ -75,7 +75,7 @@ class Grant:
     amounts: Amounts | None = None  # None for the whole device
     admin: bool = False  # occupies nothing
     id: str = ""  # equal grants with an id are one grant, however many pods hold it
-    consumes: Amounts = NO_AMOUNTS  # as when it was granted, for when the device has left its pool
+    consumes: Amounts = field(default=NO_AMOUNTS, compare=False)  # for when the device has left its pool
     visible: str = field(default="", compare=False)  # its name in NVIDIA_VISIBLE_DEVICES, for the Binding
 
 

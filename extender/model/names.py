@@ -14,3 +14,4 @@ ALLOCATION = PREFIX + "allocation"
 VISIBLE_DEVICES = PREFIX + "visible-devices"
 PLAN = PREFIX + "plan"
 WAKE = PREFIX + "wake"
+ALLOCATED = PREFIX + "allocated"  # on a ResourceClaim

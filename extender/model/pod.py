@@ -7,6 +7,7 @@ from typing import NamedTuple
 from extender.model.claim import Claim, Link
 from extender.model.constraints import ANY_NODE, AffinityTerm, HostPort, NodeRules, PodSelector, Spread
 from extender.model.device import Grant
+from extender.model.dra import ClaimKey, ClaimReference
 from extender.model.frozen import NO_LABELS, Amounts, Labels
 
 
@@ -24,10 +25,11 @@ class Demand:
     claims: tuple[Claim, ...] = ()
     links: tuple[Link, ...] = ()
     gpu_selector: str = ""
+    resource_claims: tuple[ClaimReference, ...] = ()
 
     @property
     def wants_devices(self) -> bool:
-        return bool(self.claims or self.gpu_selector)
+        return bool(self.claims or self.gpu_selector or self.resource_claims)
 
     @property
     def selectors(self) -> list[PodSelector]:
@@ -95,6 +97,10 @@ class Pod:
         if self.marking.group is None:
             return GroupKey(self.namespace, self.name, self.uid)
         return GroupKey(self.namespace, self.marking.group)
+
+    @property
+    def claim_keys(self) -> set[ClaimKey]:
+        return {(self.namespace, reference.claim) for reference in self.demand.resource_claims if reference.claim}
 
     @property
     def occupies(self) -> bool:

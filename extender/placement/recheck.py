@@ -35,7 +35,7 @@ def _grants_stand(problem: Problem, layout: Layout, planned: dict[str, Tenant]) 
     plugin_nodes = {node for shape in problem.shapes if shape.plugin for node in layout[shape.index]}
     recheck = Recheck(problem.survey.stock, plugin_nodes)
     return all(
-        recheck.allows(shape.wants, problem.nodes.index[tenant.node], tenant.grants)
+        recheck.allows(shape.wants, tenant)
         for shape in problem.shapes
         if shape.wants
         for tenant in (planned[member.pod.uid] for member in shape.members)

@@ -7,11 +7,12 @@ from functools import cache
 
 from extender.cache.snapshot import Snapshot
 from extender.model.constraints import AffinityTerm
-from extender.model.device import Grant
+from extender.model.device import Grant, Source
 from extender.model.placement import Member, Outcome, Request, Tenant, Verdict
 from extender.model.pod import Pod
 from extender.placement import reasons
 from extender.placement.budget import Budget, Undecided
+from extender.placement.devices.filling import Holding
 from extender.placement.devices.grants import make_grants
 from extender.placement.problem import Problem, Shape, Solution
 from extender.placement.shapes import pose
@@ -37,14 +38,16 @@ def search(snapshot: Snapshot, request: Request, budget: Budget) -> Outcome:
 
 def seat(problem: Problem, solution: Solution) -> Iterator[Tenant]:
     devices = solution.devices
-    grants: dict[tuple[int, int], list[tuple[Grant, ...]]] = {}
+    holdings: dict[tuple[int, int], list[Holding]] = {}
     for holding in reversed(devices.holdings) if devices else ():
-        assert devices
-        own = make_grants(devices.stock, holding.wants, devices.picks_of(holding))
-        grants.setdefault((holding.shape, holding.node), []).append(own)
+        holdings.setdefault((holding.shape, holding.node), []).append(holding)
     for shape in problem.shapes:
         for member, node in _assign(problem, shape, solution.layout[shape.index]):
-            yield Tenant(member.pod, problem.nodes.names[node], grants[shape.index, node].pop() if shape.wants else ())
+            grants: tuple[Grant, ...] = ()
+            if devices and shape.wants:
+                picks = devices.picks_of(holdings[shape.index, node].pop())
+                grants = make_grants(devices.stock, member.pod, shape.wants, picks)
+            yield Tenant(member.pod, problem.nodes.names[node], grants)
 
 
 def _assign(problem: Problem, shape: Shape, counts: Counter[int]) -> Iterator[tuple[Member, int]]:
@@ -64,11 +67,20 @@ def _assign(problem: Problem, shape: Shape, counts: Counter[int]) -> Iterator[tu
 def _refusal(snapshot: Snapshot, request: Request, problem: Problem, budget: Budget) -> Outcome:
     ideal = pose(snapshot.emptied(), _at_best(snapshot, request))
     try:
-        never = solve(ideal, budget, any_will_do=True) is None
+        never = _shown_as_it_is(ideal) and solve(ideal, budget, any_will_do=True) is None
     except Undecided:
         never = False
     verdict, shown = (Verdict.NEVER_FITS, ideal) if never else (Verdict.WAITING, problem)
     return Outcome(verdict, f"{reasons.needs(problem)}; {reasons.shortfall(shown, never)}.")
+
+
+def _shown_as_it_is(problem: Problem) -> bool:
+    """Not while a driver is still publishing a pool, nor where an allocated claim ties a member for now."""
+    if not problem.survey:
+        return True
+    published = problem.survey.stock.snapshot.catalog.published
+    incomplete = any(pool.source is Source.SLICE and pool.fault for pool in published)
+    return not incomplete and not any(shape.wants and shape.wants.held for shape in problem.shapes)
 
 
 def _at_best(snapshot: Snapshot, request: Request) -> Request:

@@ -11,7 +11,7 @@ from extender.model.constraints import ANY_ADDRESS, HostPort
 from extender.model.node import CORDON
 from extender.model.placement import Member, Outcome, Request, Verdict
 from extender.placement.devices.criteria import Obstacle
-from extender.placement.devices.nodes import held_exclusions, plugin_exclusions, uses_plugin
+from extender.placement.devices.nodes import claim_exclusions, plugin_exclusions, selector_failure, uses_plugin
 from extender.placement.devices.stock import Stock
 from extender.placement.devices.survey import Survey
 from extender.placement.devices.wants import Resolver, Wants
@@ -34,13 +34,13 @@ def pose(snapshot: Snapshot, request: Request) -> Problem:
         for resource in shape.needs.keys() - free.keys():
             free[resource] = np.zeros(len(snapshot.nodes), dtype=np.int64)
         _add_devices(snapshot, shape, wants)
-        if obstacle:
-            shape.exclude(snapshot.nodes.everywhere(), obstacle.reason)
-            if not problem.obstacle or obstacle.verdict is Verdict.INVALID:
-                problem.obstacle = obstacle
+        _obstruct(problem, shape, obstacle)
     if all_wants := list(dict.fromkeys(shape.wants for shape in problem.shapes if shape.wants)):
         options = (option for wants in all_wants for want in wants.wants for option in want.options)
         problem.survey = Survey(Stock(snapshot, options), all_wants)
+        for shape in problem.shapes:
+            if shape.wants:
+                _obstruct(problem, shape, selector_failure(problem.survey.stock, shape.wants, shape.eligible))
     _add_host_ports(problem, snapshot)
     add_pod_rules(problem, snapshot)
     return problem
@@ -62,8 +62,10 @@ def _collapse(
         except Obstacle as error:
             obstacle = error.outcome
         rest = (
-            # Volume claims have a name for each pod; what counts is where they lead.
-            replace(demand, volume_claims=()) if demand.volume_claims else demand,
+            # These have a name for each pod; what counts is where they lead.
+            replace(demand, volume_claims=(), resource_claims=())
+            if demand.volume_claims or demand.resource_claims
+            else demand,
             tie,
             member.required,
             member.banned,
@@ -73,11 +75,18 @@ def _collapse(
     return alike
 
 
+def _obstruct(problem: Problem, shape: Shape, obstacle: Outcome | None) -> None:
+    if obstacle:
+        shape.exclude(problem.nodes.everywhere(), obstacle.reason)
+        if not problem.obstacle or obstacle.verdict is Verdict.INVALID:
+            problem.obstacle = obstacle
+
+
 def _add_devices(snapshot: Snapshot, shape: Shape, wants: Wants | None) -> None:
     shape.wants, shape.plugin = wants, uses_plugin(shape.pod.demand)
     for nodes, why in plugin_exclusions(snapshot, shape.pod.demand) if shape.plugin else ():
         shape.exclude(nodes, why)
-    for nodes, why in held_exclusions(snapshot, wants.held) if wants else ():
+    for nodes, why in claim_exclusions(snapshot, wants) if wants else ():
         shape.exclude(nodes, why)
 
 

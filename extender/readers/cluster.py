@@ -11,12 +11,13 @@ from extender.model.errors import InputError
 from extender.model.json import Json
 from extender.model.pod import Pod
 from extender.readers.defaults import Defaults, ephemeral_claims
+from extender.readers.dra.templates import TEMPLATE_KIND, with_claims
 from extender.readers.files import Document
-from extender.readers.kinds import KINDS, POD
+from extender.readers.kinds import KINDS, POD, RESOURCE_CLAIM
 from extender.readers.metadata import read_namespace, read_owner
 from extender.readers.prototype.conversion import convert
 from extender.readers.workloads import WORKLOAD_GROUPS, expand
-from extender.schemas import core
+from extender.schemas import core, dra
 from extender.schemas.scalars import validate
 from extender.schemas.workloads import WORKLOAD
 
@@ -25,6 +26,7 @@ _KINDS = {kind.name: kind for kind in KINDS}
 _SCHEMAS = {kind.name: (kind.api_group, kind.schema) for kind in KINDS}
 _SCHEMAS |= {kind: (group, WORKLOAD) for kind, group in WORKLOAD_GROUPS.items()}
 _SCHEMAS["PriorityClass"] = "scheduling.k8s.io", core.PRIORITY_CLASS
+_SCHEMAS[TEMPLATE_KIND] = RESOURCE_CLAIM.api_group, dra.CLAIM_TEMPLATE
 _NOW = float(2**40)  # a pod with no creation time is newer than any that has one
 
 Identity = tuple[str, str, str]  # kind, namespace and name
@@ -140,13 +142,27 @@ def _with_created(objects: dict[Identity, Document], notes: list[str]) -> list[D
                     notes.append(f"{document.kind} {identity[2]} already has pods, which stand for it")
                     continue
                 created = list(expand(document.kind, document.body))
-            for kind, body in created[:]:
-                if kind == "Pod" and not body["spec"].get("nodeName"):
-                    schema = _KINDS["PersistentVolumeClaim"].schema
-                    created += (("PersistentVolumeClaim", validate(schema, c)) for c in ephemeral_claims(body))
             for kind, body in created:
-                if body is document.body or kind == "Pod" or _identity(kind, body) not in objects:
+                if kind == "Pod":
+                    everything += (
+                        Document(b | {"kind": k}, document.place) for k, b in _with_its_claims(body, objects)
+                    )
+                elif body is document.body or _identity(kind, body) not in objects:
                     everything.append(Document(body | {"kind": kind}, document.place))
             if len(everything) > MAX_PODS:
                 raise InputError(f"the files stand for more than the limit of {MAX_PODS:,} objects")
     return everything
+
+
+def _with_its_claims(pod: Json, objects: dict[Identity, Document]) -> Iterator[tuple[str, Json]]:
+    def find(*identity: str) -> Json | None:
+        document = objects.get((identity[0], identity[1], identity[2]))
+        return document.body if document else None
+
+    if not pod["spec"].get("nodeName"):
+        for claim in ephemeral_claims(pod):
+            if not find(*_identity("PersistentVolumeClaim", claim)):
+                yield "PersistentVolumeClaim", validate(_KINDS["PersistentVolumeClaim"].schema, claim)
+        pod, claims = with_claims(pod, find)
+        yield from ((RESOURCE_CLAIM.name, claim) for claim in claims)
+    yield "Pod", pod

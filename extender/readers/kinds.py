@@ -9,12 +9,14 @@ from pydantic import TypeAdapter
 from extender.cache.cluster import Cache
 from extender.model.frozen import FrozenMap
 from extender.model.json import Json
+from extender.readers.dra.claims import read_device_class, read_resource_claim
+from extender.readers.dra.slices import read_slice
 from extender.readers.metadata import read_labels, read_namespace
 from extender.readers.nodes import read_node
 from extender.readers.pods import read_pod
 from extender.readers.pools import read_claim_class, read_pool
 from extender.readers.volumes import read_storage_class, read_volume, read_volume_claim
-from extender.schemas import core, pools, storage
+from extender.schemas import core, dra, pools, storage
 from extender.selectors.labels import NAMESPACE_NAME
 
 
@@ -72,11 +74,39 @@ CLAIM_CLASS = Kind(
     Cache.set_claim_class,
     optional=True,
 )
+RESOURCE_CLAIM = Kind(
+    "ResourceClaim",
+    f"/apis/{dra.API_VERSION}/resourceclaims",
+    dra.RESOURCE_CLAIM,
+    by_namespace,
+    read_resource_claim,
+    Cache.set_resource_claim,
+    optional=True,
+)
 KINDS = (
     NODE,
     POD,
     POOL,
     CLAIM_CLASS,
+    RESOURCE_CLAIM,
+    Kind(
+        "ResourceSlice",
+        f"/apis/{dra.API_VERSION}/resourceslices",
+        dra.RESOURCE_SLICE,
+        by_name,
+        read_slice,
+        Cache.set_slice,
+        optional=True,
+    ),
+    Kind(
+        "DeviceClass",
+        f"/apis/{dra.API_VERSION}/deviceclasses",
+        dra.DEVICE_CLASS,
+        by_name,
+        read_device_class,
+        Cache.set_device_class,
+        optional=True,
+    ),
     Kind(
         "Namespace",
         "/api/v1/namespaces",

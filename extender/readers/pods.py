@@ -12,6 +12,7 @@ from extender.model.pod import Demand, Marking, Phase, Pod
 from extender.readers.allocation import read_allocation
 from extender.readers.claims import read_device_asks
 from extender.readers.constraints import read_affinity_terms, read_host_ports, read_node_rules, read_spread
+from extender.readers.dra.claims import read_claim_references
 from extender.readers.marking import read_marking
 from extender.readers.metadata import read_labels, read_namespace, read_owner, read_time, shared
 from extender.readers.requests import effective_requests
@@ -56,8 +57,9 @@ def _read_demand(name: str, namespace: str, labels: Labels, spec: Json, status: 
     requests = effective_requests(spec, status)
     ports = tuple(sorted(set(read_host_ports(spec))))
     anti_affinity = read_affinity_terms(spec, "podAntiAffinity", namespace, labels)
+    resource_claims = read_claim_references(spec, status) if spec.get("resourceClaims") else ()
     if spec.get("nodeName"):  # the rest of a bound pod's rules binds nobody
-        return Demand(requests, host_ports=ports, anti_affinity=anti_affinity)
+        return Demand(requests, host_ports=ports, anti_affinity=anti_affinity, resource_claims=resource_claims)
     return Demand(
         requests,
         read_node_rules(spec),
@@ -66,6 +68,7 @@ def _read_demand(name: str, namespace: str, labels: Labels, spec: Json, status: 
         anti_affinity,
         read_spread(spec, namespace, labels),
         _volume_claims(name, spec),
+        resource_claims=resource_claims,
     )
 
 

@@ -12,19 +12,20 @@ from typing import Any
 
 from extender.admission.barrier import Call
 from extender.admission.core import Admission, Offer
-from extender.admission.effects import Announce, Answer, Commit, Effect, Mark, Milestone, Report
+from extender.admission.effects import Allocate, Announce, Answer, Commit, Effect, Mark, Milestone, Report, Tidy
 from extender.admission.group import State
 from extender.admission.job import Job, Result
 from extender.admission.settings import Settings
 from extender.cache.cluster import Cache
+from extender.kube.claims import ClaimWrites
 from extender.kube.client import Api
 from extender.kube.watch import Sink, Watch
 from extender.kube.writes import Writes
 from extender.model.placement import Outcome, Tenant, Verdict
 from extender.model.pod import Pod
-from extender.readers.kinds import KINDS, POD, POOL, Kind
+from extender.readers.kinds import KINDS, POD, POOL, RESOURCE_CLAIM, Kind
 from extender.runtime.device_reports import DeviceReports
-from extender.runtime.feed import Feed
+from extender.runtime.feed import Feed, WrittenFeed
 from extender.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,12 @@ class Engine:
         self._writes = Writes(api, self.metrics)
         sinks: dict[str, Sink] = {kind.name: Feed(kind, self._storer(kind)) for kind in KINDS}
         sinks[POOL.name] = self._reports = DeviceReports(self.cache, sinks[POOL.name], self._writes, self.metrics)
-        self._watches = [Watch(api, kind.paths, sinks[kind.name], optional=kind.optional) for kind in KINDS]
+        sinks[RESOURCE_CLAIM.name] = claims = WrittenFeed(RESOURCE_CLAIM, self._storer(RESOURCE_CLAIM))
+        self._claim_writes = ClaimWrites(api, self.metrics, claims.written)
+        unserved: set[str] = set()
+        self._watches = [
+            Watch(api, kind.paths, sinks[kind.name], optional=kind.optional, reported=unserved) for kind in KINDS
+        ]
         self._now = asyncio.get_running_loop().time
         self._stirred = asyncio.Event()
         self._worker = ThreadPoolExecutor(1, "search")
@@ -71,11 +77,12 @@ class Engine:
         """Take on nothing new, let commits under way finish, and release the bind calls that still wait."""
         self._step()
         self.ready = False
-        if self._commits:
-            await asyncio.wait(self._commits, timeout=SHUTDOWN_GRACE)
-        for effect in self._admission.step(self._now()):
-            if isinstance(effect, Answer):
-                self._carry_out(effect)
+        deadline = self._now() + SHUTDOWN_GRACE
+        while self._commits and self._now() < deadline:
+            await asyncio.wait(self._commits, timeout=deadline - self._now())
+            for effect in self._admission.step(self._now()):
+                if isinstance(effect, Answer | Commit | Tidy):
+                    self._carry_out(effect)
         for call in list(self._calls):
             self._carry_out(Answer(call, "Muster is shutting down"))
 
@@ -149,14 +156,32 @@ class Engine:
                 self._spawn(self._writes.announce(effect))
             case Commit(tenants):
                 for tenant in tenants:
-                    commit = self._spawn(self._bind(tenant))
-                    self._commits.add(commit)
-                    commit.add_done_callback(self._commits.discard)
+                    self._spawn_commit(self._bind(tenant))
+            case Allocate():
+                self._spawn_commit(self._allocate(effect))
+            case Tidy():
+                self._spawn_commit(self._tidy(effect))
             case Report():
                 self._report(effect)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         return self._tasks.create_task(work)
+
+    def _spawn_commit(self, work: Coroutine[Any, Any, None]) -> None:
+        """Work that a shutdown waits for."""
+        task = self._spawn(work)
+        self._commits.add(task)
+        task.add_done_callback(self._commits.discard)
+
+    async def _allocate(self, allocate: Allocate) -> None:
+        errors = await asyncio.gather(*map(self._claim_writes.allocate, allocate.orders))
+        self._admission.allocated(allocate.group, next(filter(None, errors), ""), self._now())
+        self._stirred.set()
+
+    async def _tidy(self, tidy: Tidy) -> None:
+        changed = await self._claim_writes.tidy(tidy)
+        self._admission.tidied(tidy.claim.key, changed, self._now())
+        self._stirred.set()
 
     async def _search(self, job: Job) -> None:
         try:

@@ -44,3 +44,31 @@ class Feed:
         self._uids.pop(key, None)
         self._generations.pop(key, None)
         self._store(key, None)
+
+
+class WrittenFeed(Feed):
+    """Also takes the replies to Muster's own writes, which may be ahead of the watch or behind it."""
+
+    def __init__(self, kind: Kind, store: Callable[[Any, Any], None]) -> None:
+        super().__init__(kind, store)
+        self._versions: dict[Any, int] = {}
+        self._ahead: set[Any] = set()
+
+    def put(self, item: Json) -> None:
+        key, version = self._kind.key(item["metadata"]), int(item["metadata"]["resourceVersion"])
+        if key in self._ahead and self._uids[key] == item["metadata"]["uid"] and version < self._versions[key]:
+            return
+        self._ahead.discard(key)
+        self._versions[key] = version
+        super().put(item)
+
+    def written(self, item: Json) -> None:
+        key, version = self._kind.key(item["metadata"]), int(item["metadata"]["resourceVersion"])
+        if self._uids.get(key) == item["metadata"]["uid"] and version > self._versions[key]:
+            self.put(item)
+            self._ahead.add(key)
+
+    def _drop(self, key: Any) -> None:
+        self._versions.pop(key, None)
+        self._ahead.discard(key)
+        super()._drop(key)

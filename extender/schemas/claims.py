@@ -71,7 +71,7 @@ class Alternative(BaseModel):
 
 
 class ClaimSpec(Alternative):
-    name: Word
+    name: Annotated[Word, Field(pattern="^[^/]*$")]  # a ResourceClaim's requests are named with one
     one_of: Annotated[list[Alternative], Field(min_length=1, max_length=MAX_ALTERNATIVES)] | None = None
     scope: Literal["pod", "group"] = "pod"
 

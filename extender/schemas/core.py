@@ -37,6 +37,7 @@ class Meta(TemplateMeta, total=False):
     creationTimestamp: Text | None
     deletionTimestamp: Text | None
     ownerReferences: list[OwnerReference] | None
+    finalizers: list[Text] | None
 
 
 class Expression(TypedDict, total=False):
@@ -151,6 +152,12 @@ class Named(TypedDict):
     name: Name
 
 
+class PodResourceClaim(TypedDict, total=False):
+    name: Required[Name]
+    resourceClaimName: Text | None
+    resourceClaimTemplateName: Text | None
+
+
 class PodSpec(TypedDict, total=False):
     containers: Required[list[Container]]
     initContainers: list[Container] | None
@@ -167,6 +174,7 @@ class PodSpec(TypedDict, total=False):
     topologySpreadConstraints: list[SpreadConstraint] | None
     volumes: list[PodVolume] | None
     schedulingGates: list[Named] | None
+    resourceClaims: list[PodResourceClaim] | None
 
 
 class Condition(TypedDict, total=False):
@@ -189,6 +197,7 @@ class PodStatus(TypedDict, total=False):
     conditions: list[Condition] | None
     containerStatuses: list[ContainerStatus] | None
     initContainerStatuses: list[ContainerStatus] | None
+    resourceClaimStatuses: list[PodResourceClaim] | None
 
 
 class Pod(TypedDict, total=False):

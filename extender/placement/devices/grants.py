@@ -5,28 +5,41 @@ from dataclasses import replace
 
 from extender.model.device import Grant, is_gpu_driver
 from extender.model.frozen import NO_AMOUNTS
-from extender.placement.devices.criteria import is_whole_card
+from extender.model.placement import Tenant
+from extender.model.pod import Pod
+from extender.placement.devices.judge import is_whole_card
 from extender.placement.devices.picker import Picker
 from extender.placement.devices.stock import Stock
-from extender.placement.devices.wants import Pick, Wants
+from extender.placement.devices.wants import Pick, Want, Wants
 
 
-def make_grants(stock: Stock, wants: Wants, picks: Iterable[Pick]) -> tuple[Grant, ...]:
+def make_grants(stock: Stock, pod: Pod, wants: Wants, picks: Iterable[Pick]) -> tuple[Grant, ...]:
     grants = [_named(stock, grant) for grant in wants.held]
     for pick in picks:
         want, unit = wants.wants[pick.want], stock.units[pick.unit]
         admin = want.options[pick.option].ask.admin
+        claim, grant_id = _label(stock, pod, want, pick.option)
         grant = Grant(
-            want.name,
+            claim,
             stock.shelves.pool_of[pick.unit].key,
             unit.names.values[pick.device],
             pick.amounts,
             admin,
-            want.shared,
+            grant_id,
             NO_AMOUNTS if admin else unit.consumed_by(pick.device),
         )
         grants.append(_named(stock, grant))
     return tuple(grants)
+
+
+def _label(stock: Stock, pod: Pod, want: Want, option: int) -> tuple[str, str]:
+    """The claim and id of a grant. A ResourceClaim's are those that reading its allocation back will give."""
+    ask = want.options[option].ask
+    if not ask.native:
+        return want.name, want.shared
+    entry, _, request = want.name.partition("/")
+    name = next(reference.claim for reference in pod.demand.resource_claims if reference.name == entry)
+    return "/".join(filter(None, (name, request, ask.name))), stock.snapshot.resource_claims[pod.namespace, name].uid
 
 
 def _named(stock: Stock, grant: Grant) -> Grant:
@@ -49,14 +62,19 @@ class Recheck:
         self._plugin_nodes = plugin_nodes
         self._shared: dict[Grant, Pick] = {}
 
-    def allows(self, wants: Wants, node: int, grants: tuple[Grant, ...]) -> bool:
+    def allows(self, wants: Wants, tenant: Tenant) -> bool:
+        grants, node = tenant.grants, self._stock.snapshot.nodes.index[tenant.node]
         if not set(wants.held) <= set(grants):
             return False
         fresh = [grant for grant in grants if grant not in wants.held]
         picks = []
         for index, want in enumerate(wants.wants):
-            own = [grant for grant in fresh if grant.claim == want.name]
-            taken = (self._take(wants, index, option, node, own) for option in range(len(want.options)))
+            labels = [_label(self._stock, tenant.pod, want, option) for option in range(len(want.options))]
+            # A group-scoped claim's id differs from search to search. A ResourceClaim's tells one that was made again.
+            owns = (
+                [g for g in fresh if g.claim == claim and (g.id == uid or "/" not in claim)] for claim, uid in labels
+            )
+            taken = (self._take(wants, index, option, node, own) for option, own in enumerate(owns))
             picks += next(filter(None, taken), [])
         complete = len(picks) == len(fresh) and len({pick.want for pick in picks}) == len(wants.wants)
         return complete and Picker(self._stock, wants, node, False).adopt(picks)

@@ -2,7 +2,8 @@
 
 from extender.cache.catalog import Catalog
 from extender.model.errors import suggestion
-from extender.placement.devices.criteria import Criteria, Judge
+from extender.placement.devices.criteria import Criteria
+from extender.placement.devices.judge import Judge
 
 
 def selector_hint(catalog: Catalog, criteria: Criteria, judge: Judge) -> str:

@@ -1,14 +1,19 @@
 """Nodes that devices rule out for a shape, whatever is free there."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from extender.cache.nodes import Mask
 from extender.cache.snapshot import Snapshot
 from extender.model import names
-from extender.model.device import Grant, is_gpu_driver, is_gpu_resource
+from extender.model.device import Source, is_gpu_driver, is_gpu_resource
+from extender.model.placement import Outcome, Verdict
 from extender.model.pod import Demand
-from extender.placement.devices.criteria import MIG_PROFILE, Criteria, Judge, is_whole_card
+from extender.placement.devices.criteria import MIG_PROFILE, Criteria
 from extender.placement.devices.hints import selector_hint
+from extender.placement.devices.judge import Judge, is_whole_card
+from extender.placement.devices.stock import Stock
+from extender.placement.devices.wants import Wants
 from extender.selectors.flat import compile_flat
 
 _MIG_RESOURCE = "nvidia.com/mig-"
@@ -29,18 +34,43 @@ def plugin_exclusions(snapshot: Snapshot, demand: Demand) -> Iterator[tuple[Mask
         yield ~suited, f"fail{{s}} {names.GPU_SELECTOR}{selector_hint(snapshot.catalog, criteria, judge)}"
 
 
-def held_exclusions(snapshot: Snapshot, held: tuple[Grant, ...]) -> Iterator[tuple[Mask, str]]:
-    nodes = snapshot.nodes
-    for grant in held:
+def claim_exclusions(snapshot: Snapshot, wants: Wants) -> Iterator[tuple[Mask, str]]:
+    nodes, shelves = snapshot.nodes, snapshot.catalog.shelves
+    for selector in wants.reach:
+        yield ~nodes.selected(selector), "cannot reach a ResourceClaim that is allocated already"
+    for grant in wants.held:
         place = snapshot.catalog.locate(grant)
-        holders = (tenant.node for tenant in snapshot.neighbours if grant in tenant.grants)
-        reach = snapshot.catalog.reach(*place) if place else nodes.named(holders)
-        yield ~reach, f"cannot reach {grant.device}, which claim {grant.claim} holds"
+        holders = [tenant.node for tenant in snapshot.neighbours if grant in tenant.grants]
+        if place or (holders and not wants.reach):
+            reach = snapshot.catalog.reach(*place) if place else nodes.named(holders)
+            yield ~reach, f"cannot reach {grant.device}, which claim {grant.claim} holds"
+    if any(option.ask.native and option.ask.every for want in wants.wants for option in want.options):
+        unsure = [
+            pool.node
+            for pool in snapshot.catalog.published
+            if pool.source is Source.SLICE and pool.key in shelves.set_aside
+        ]
+        yield nodes.named(unsure), "cannot tell what all of its devices are"
+
+
+def selector_failure(stock: Stock, wants: Wants, eligible: Mask) -> Outcome | None:
+    """For a ResourceClaim an error is not "no match", on any device that the pod could reach."""
+    for (kind, option), failure in stock.failed.items():
+        want = next((want for want in wants.wants if option in want.options and option.ask.native), None)
+        local = (unit for node, units in stock.shelves.local.items() if eligible[node] for unit in units)
+        unit = want and next((u for u in chain(stock.shelves.remote, local) if stock.kind[u] == kind), None)
+        if want and unit is not None:
+            where = stock.shelves.pool_of[unit].key.name
+            return Outcome(
+                Verdict.WAITING,
+                f"cannot be judged: the selector of {want.name} fails in pool {where}: {failure.message}.",
+            )
+    return None
 
 
 def _judge_cards(snapshot: Snapshot, demand: Demand, criteria: Criteria, judge: Judge) -> tuple[Mask, Mask]:
     """The plugin may pick any card, so all must pass. A pod that asks for a MIG profile is judged by those slices."""
-    shelves, read = snapshot.catalog.shelves, criteria.attributes()
+    shelves, read = snapshot.catalog.shelves, criteria.attributes(snapshot.catalog)
     kinds = snapshot.catalog.sorting(None if read is None else read | {MIG_PROFILE})
     profiles = {r.removeprefix(_MIG_RESOURCE) for r in demand.requests if r.startswith(_MIG_RESOURCE)}
     verdicts: dict[int, set[tuple[bool, bool]]] = {}  # by kind: is it the sort of device asked for, and does it pass

@@ -20,7 +20,7 @@ MOST_COUNTERS = 8
 
 
 def asked(wants: Wants) -> list[str]:
-    return [
+    return [f"claim {name} as allocated" for name in dict.fromkeys(grant.claim for grant in wants.held)] + [
         f"claim {want.name} for {' or '.join(dict.fromkeys(_ask(o.ask) for o in want.options))}" for want in wants.wants
     ]
 

@@ -10,10 +10,11 @@ from extender.model.device import Source, is_gpu_driver, is_gpu_resource
 from extender.model.frozen import Amounts
 from extender.model.pool import derived_pool_name
 from extender.model.usage import Usage, can_take, take
-from extender.placement.devices.criteria import Judge
+from extender.placement.devices.judge import Judge
 from extender.placement.devices.portions import contribution, portion
 from extender.placement.devices.wants import Option, Pick
 from extender.placement.devices.wear import wear
+from extender.selectors.cel import Failure
 from extender.selectors.labels import tolerates
 
 Reach = frozenset[int] | None  # the devices of a unit that a node reaches; None is all
@@ -33,9 +34,10 @@ class Stock:
         self.shelves = snapshot.catalog.shelves
         self.units = self.shelves.units
         self.judge = Judge()
-        read = [option.criteria.attributes() for option in self.options]
+        read = [option.criteria.attributes(snapshot.catalog) for option in self.options]
         self.kind = snapshot.catalog.sorting(None if None in read else frozenset().union(*filter(None, read)))
         self.kinds = sorted(set(self.kind))
+        self.failed: dict[tuple[int, Option], Failure] = {}  # by kind: selectors that gave an error there
         self._offers: dict[tuple[int, Option], dict[int, Amounts | None]] = {}
         self._openings: dict[tuple[int, Usage, Option], list[Opening]] = {}
         self._relevant = {kind for kind in self.kinds if [o for o in self.options if self.offers(kind, o)]}
@@ -57,12 +59,15 @@ class Stock:
         kind = self.kind[unit]
         if (kind, option) not in self._offers:
             own, pool, offers = self.units[kind], self.shelves.pool_of[kind], {}
+            self.judge.last_failure = None
             for device, hardware in enumerate(own.frame.devices):
                 if self.judge.qualifies(option.criteria, pool, own, device):
                     amounts = portion(option.ask, hardware)
                     if amounts is not False:
                         offers[device] = amounts
             self._offers[kind, option] = offers
+            if self.judge.last_failure:
+                self.failed[kind, option] = self.judge.last_failure
         return self._offers[kind, option]
 
     def openings(self, unit: int, option: Option) -> list[Opening]:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from extender.cache.snapshot import Snapshot
 from extender.model.claim import Ask, Claim, Link
+from extender.model.constraints import NodeSelector
 from extender.model.device import Attribute, Grant
 from extender.model.frozen import NO_LABELS, Amounts
 from extender.model.placement import Request, Verdict
 from extender.model.pod import Pod
 from extender.placement.devices.criteria import Classes, Criteria, Obstacle
+from extender.placement.devices.native import NativeAsks, NativeClaims
 
 ADMIN_ACCESS_LABEL = "resource.kubernetes.io/admin-access"
 
@@ -41,6 +43,7 @@ class Wants:
     wants: tuple[Want, ...]
     ties: tuple[Tie, ...]
     held: tuple[Grant, ...]
+    reach: tuple[NodeSelector, ...] = ()  # of ResourceClaims that are allocated already
 
 
 class Pick(NamedTuple):
@@ -55,6 +58,7 @@ class Resolver:
     def __init__(self, snapshot: Snapshot, request: Request) -> None:
         self._snapshot = snapshot
         self._classes = Classes(snapshot.catalog)
+        self._native = NativeClaims(snapshot, request)
         self._options: dict[Ask, Option] = {}
         self._wants: dict[Hashable, Wants] = {}
         self._grant_prefix = request.members[0].pod.uid  # so that no other group, or run of this one, has the id
@@ -62,26 +66,29 @@ class Resolver:
     def wants(self, pod: Pod) -> Wants | None:
         """Raises Obstacle."""
         demand = pod.demand
-        if not demand.claims:
+        if not (demand.claims or demand.resource_claims):
             return None
-        key = demand.claims, demand.links
+        native = self._native.of(pod)
+        claims, links = (*demand.claims, *native.claims), (*demand.links, *native.links)
+        key = claims, links, tuple(native.shared.items()), tuple(native.held), tuple(native.reach)
         if key not in self._wants:
-            self._wants[key] = self._resolve(pod, demand.claims, demand.links)
+            self._wants[key] = self._resolve(pod, claims, links, native)
         return self._wants[key]
 
-    def _resolve(self, pod: Pod, claims: tuple[Claim, ...], links: tuple[Link, ...]) -> Wants:
+    def _resolve(self, pod: Pod, claims: tuple[Claim, ...], links: tuple[Link, ...], native: NativeAsks) -> Wants:
         held = {claim.name: self._held(pod, claim) for claim in claims if claim.group_scoped}
         wants = tuple(
             Want(
                 claim.name,
                 tuple(self._option(pod, ask) for ask in claim.asks),
-                f"{self._grant_prefix}/{claim.name}" if claim.group_scoped else "",
+                f"{self._grant_prefix}/{claim.name}" if claim.group_scoped else native.shared.get(claim.name, ""),
             )
             for claim in claims
             if not held.get(claim.name)
         )
         grants = tuple(grant for own in held.values() for grant in own)
-        return Wants(wants, tuple(filter(None, (self._tie(link, wants, grants) for link in links))), grants)
+        ties = tuple(filter(None, (self._tie(link, wants, grants) for link in links)))
+        return Wants(wants, ties, (*grants, *native.held), tuple(native.reach))
 
     def _held(self, pod: Pod, claim: Claim) -> tuple[Grant, ...]:
         for tenant in self._snapshot.neighbours:

@@ -1,0 +1,112 @@
+"""Writes to ResourceClaims. Each carries the resourceVersion that it was decided on."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from itertools import count
+
+from extender.admission.effects import ClaimOrder, Tidy
+from extender.exports.resource_claims import allocation_json, consumers_json
+from extender.kube.client import Api, ApiError
+from extender.kube.writes import CONFLICT, GONE, UNAUTHORIZED, pause
+from extender.model import names
+from extender.model.dra import Consumer, ResourceClaim, fingerprint
+from extender.model.json import Json
+from extender.readers.dra.claims import read_resource_claim
+from extender.schemas.dra import API_VERSION
+from extender.telemetry.metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+# Kubernetes' controller frees a claim after its last pod only if it has this very finalizer.
+FINALIZER = "resource.kubernetes.io/delete-protection"
+
+
+class ClaimWrites:
+    def __init__(self, api: Api, metrics: Metrics, seen: Callable[[Json], None]) -> None:
+        """`seen` gets each reply, so that the cache counts an allocation before its plan can be released."""
+        self._api = api
+        self._metrics = metrics
+        self._seen = seen
+        self._writing = asyncio.Semaphore(16)
+
+    async def allocate(self, order: ClaimOrder) -> str:
+        """Why the claim is not allocated and reserved as ordered, or nothing if it is. The outcome is certain."""
+        claim: ResourceClaim | None = order.claim
+        attempts = count()
+        while True:
+            try:
+                async with self._writing:
+                    claim = claim or self._read(await self._api.get(_path(order.claim)))
+                    return await self._allocate(claim, order)
+            except ApiError as error:
+                if not error.transient and error.status not in (CONFLICT, UNAUTHORIZED):
+                    return f"ResourceClaim {order.claim.name} cannot be allocated: {error}"
+                claim = None
+                await asyncio.sleep(pause(next(attempts), error))
+
+    async def tidy(self, tidy: Tidy) -> bool:
+        """One try; whether it changed the claim."""
+        claim, leaving = tidy.claim, {*tidy.unbound, *tidy.ended}
+        try:
+            async with self._writing:
+                for consumer in leaving:
+                    if await self._uses_it(claim, consumer, consumer in tidy.unbound):
+                        return False
+                staying = consumers_json(consumer for consumer in claim.consumers if consumer not in leaving)
+                if claim.allocation:
+                    cleared = {"allocation": None, "devices": None} if tidy.clear else {}
+                    claim = await self._patch(claim, {}, {"reservedFor": staying or None, **cleared})
+                if tidy.clear:
+                    finalizers = [name for name in claim.finalizers if name != FINALIZER]
+                    await self._patch(claim, {"finalizers": finalizers, "annotations": {names.ALLOCATED: None}})
+        except ApiError as error:
+            if error.status not in (GONE, CONFLICT):
+                log.warning("cannot clear ResourceClaim %s/%s: %s", claim.namespace, claim.name, error)
+            return False
+        return True
+
+    async def _allocate(self, claim: ResourceClaim, order: ClaimOrder) -> str:
+        if claim.uid != order.claim.uid or claim.deleting:
+            return f"ResourceClaim {claim.name} was deleted"
+        status: Json = {"reservedFor": consumers_json([*claim.consumers, *order.consumers])}
+        if claim.allocation is None:
+            finalizers = list(dict.fromkeys([*claim.finalizers, FINALIZER]))
+            mark = {names.ALLOCATED: fingerprint(order.grants)}
+            claim = await self._patch(claim, {"finalizers": finalizers, "annotations": mark})
+            status["allocation"] = allocation_json(order)
+        elif set(claim.allocation.grants) != set(order.grants):
+            return f"ResourceClaim {claim.name} was allocated otherwise meanwhile"
+        claim = await self._patch(claim, {}, status)
+        if not claim.allocation or set(claim.allocation.grants) != set(order.grants):
+            return (
+                f"the API server dropped part of the allocation of ResourceClaim {claim.name}; is a feature gate off?"
+            )
+        return ""
+
+    async def _uses_it(self, claim: ResourceClaim, consumer: Consumer, known_unbound: bool) -> bool:
+        """Asked of the API server, since the cache may not have seen a Binding that was sent before a crash."""
+        try:
+            pod = await self._api.get(f"/api/v1/namespaces/{claim.namespace}/pods/{consumer.name}")
+        except ApiError as error:
+            if error.status != GONE:
+                raise
+            return False
+        if pod["metadata"]["uid"] != consumer.uid or pod["status"].get("phase") in ("Succeeded", "Failed"):
+            return False
+        return bool(pod["spec"].get("nodeName")) or not known_unbound
+
+    async def _patch(self, claim: ResourceClaim, metadata: Json, status: Json | None = None) -> ResourceClaim:
+        self._metrics.api_writes.labels("claim").inc()
+        body: Json = {"metadata": {"resourceVersion": claim.version, **metadata}}
+        if status is None:
+            return self._read(await self._api.patch(_path(claim), body))
+        return self._read(await self._api.patch(f"{_path(claim)}/status", body | {"status": status}))
+
+    def _read(self, raw: Json) -> ResourceClaim:
+        self._seen(raw)
+        return read_resource_claim(raw)
+
+
+def _path(claim: ResourceClaim) -> str:
+    return f"/apis/{API_VERSION}/namespaces/{claim.namespace}/resourceclaims/{claim.name}"

@@ -1,0 +1,80 @@
+"""Whether one device meets some criteria. A selector runs once for all devices that agree in what it reads."""
+
+from collections.abc import Hashable, Iterator
+from functools import lru_cache
+
+from extender.model.device import Source, is_gpu_driver
+from extender.model.errors import InputError
+from extender.model.pool import Pool, Unit
+from extender.placement.devices.criteria import MIG_PROFILE, Criteria
+from extender.placement.devices.wear import sizes
+from extender.selectors.cel import Failure, Selector
+from extender.selectors.flat import flat_view
+from extender.selectors.native import Fact, native_view
+
+
+class Judge:
+    def __init__(self) -> None:
+        self.failures: dict[Selector, Failure] = {}  # one of each selector: a real error before a missing key
+        self.last_failure: Failure | None = None
+
+    def qualifies(self, criteria: Criteria, pool: Pool, unit: Unit, device: int) -> bool:
+        known: dict[Criteria, bool] = {}
+
+        def holds(part: Criteria) -> bool:
+            if part not in known:
+                known[part] = (
+                    part.driver in ("", pool.key.driver)
+                    and (not part.native or pool.source is Source.SLICE)
+                    and (not part.whole_cards or is_whole_card(pool, unit, device))
+                    and (part.any_of is None or any(map(holds, part.any_of)))
+                    and all(self._selects(one, part.native, pool, unit, device) for one in part.selectors)
+                )
+            return known[part]
+
+        return holds(criteria)
+
+    def _selects(self, selector: Selector, native: bool, pool: Pool, unit: Unit, device: int) -> bool:
+        if native:
+            result = _evaluate_native(selector, frozenset(_facts(selector, pool.key.driver, unit, device)))
+        else:
+            view = flat_view(unit.attributes_of(device), unit.frame.devices[device].capacity)
+            read = view.keys() if selector.names is None else selector.names & view.keys()
+            result = _evaluate_flat(selector, frozenset((name, view[name], type(view[name])) for name in read))
+        if isinstance(result, Failure):
+            self.last_failure = result
+            if selector not in self.failures or self.failures[selector].missing:
+                self.failures[selector] = result
+        return result is True
+
+
+def is_whole_card(pool: Pool, unit: Unit, device: int) -> bool:
+    if not is_gpu_driver(pool.key.driver) or unit.attribute(device, MIG_PROFILE) is not None:
+        return False
+    size = sizes(unit.frame)
+    return size[device] == max(size)
+
+
+def _facts(selector: Selector, driver: str, unit: Unit, device: int) -> Iterator[Fact]:
+    hardware = unit.frame.devices[device]
+    yield "driver", "", driver, ""
+    yield "allowMultipleAllocations", "", hardware.shared_by_claims, ""
+    attributes = {name: value for name, value in unit.attributes_of(device).items() if "/" in name}
+    capacity = {name if "/" in name else f"{driver}/{name}": size for name, size in hardware.capacity.items()}
+    for field, values in (("attributes", attributes), ("capacity", capacity)):
+        for name, value in values.items():
+            if selector.names is None or name.partition("/")[2] in selector.names:
+                yield field, name, value, type(value).__name__
+
+
+@lru_cache(maxsize=65536)
+def _evaluate_flat(selector: Selector, read: frozenset[tuple[str, Hashable, type]]) -> bool | Failure:
+    return selector.evaluate({name: value for name, value, _ in read})
+
+
+@lru_cache(maxsize=65536)
+def _evaluate_native(selector: Selector, facts: frozenset[Fact]) -> bool | Failure:
+    try:
+        return selector.evaluate(native_view(facts))
+    except InputError as error:  # a version attribute from a file
+        return Failure(str(error))

@@ -1,0 +1,161 @@
+"""ResourceClaims, DeviceClasses, and a pod's references to claims."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+
+from extender.model import names
+from extender.model.claim import Ask, Claim, Link
+from extender.model.constraints import NODE_NAME, NodeSelector
+from extender.model.device import Grant, PoolKey
+from extender.model.dra import (
+    MAX_RESULTS,
+    Allocation,
+    ClaimReference,
+    Consumer,
+    DeviceClass,
+    ResourceClaim,
+    fingerprint,
+)
+from extender.model.errors import InputError
+from extender.model.json import Json
+from extender.readers.claims import read_amounts
+from extender.readers.constraints import read_node_selector, read_tolerations
+from extender.readers.metadata import read_namespace
+
+FIELD_MANAGER = "muster"  # the API server takes it from the user agent
+
+
+def read_device_class(raw: Json) -> DeviceClass:
+    spec = raw.get("spec") or {}
+    return DeviceClass(raw["metadata"]["name"], _selectors(spec), json.dumps(spec.get("config") or []).encode())
+
+
+def read_claim_references(spec: Json, status: Json) -> tuple[ClaimReference, ...]:
+    made = {entry["name"]: entry.get("resourceClaimName") for entry in status.get("resourceClaimStatuses") or ()}
+    return tuple(
+        ClaimReference(
+            entry["name"],
+            entry.get("resourceClaimName") or made.get(entry["name"]) or "",
+            entry.get("resourceClaimTemplateName") or "",
+        )
+        for entry in spec.get("resourceClaims") or ()
+        if made.get(entry["name"], True)  # listed with no name, it needs no claim
+    )
+
+
+def read_resource_claim(raw: Json) -> ResourceClaim:
+    metadata, status = raw["metadata"], raw.get("status") or {}
+    namespace, name = read_namespace(metadata), metadata["name"]
+    uid = metadata.get("uid") or f"{namespace}/{name}"
+    spec, requests, links, fault = _read_spec(json.dumps(raw["spec"].get("devices") or {}, sort_keys=True).encode())
+    mark = (metadata.get("annotations") or {}).get(names.ALLOCATED)
+    return ResourceClaim(
+        namespace,
+        name,
+        uid,
+        metadata.get("resourceVersion") or "",
+        requests,
+        links,
+        spec,
+        None if status.get("allocation") is None else _allocation(status["allocation"], metadata, uid, mark),
+        tuple(
+            Consumer(c["resource"], c["name"], c["uid"], c.get("apiGroup") or "")
+            for c in status.get("reservedFor") or ()
+        ),
+        tuple(metadata.get("finalizers") or ()),
+        marked=mark is not None,
+        deleting=bool(metadata.get("deletionTimestamp")),
+        fault=fault,
+    )
+
+
+@lru_cache(maxsize=1024)
+def _read_spec(spec: bytes) -> tuple[bytes, tuple[Claim, ...], tuple[Link, ...], str]:
+    """Cached, so that a template's claims share one copy."""
+    devices = json.loads(spec)
+    try:
+        requests = tuple(map(_request, devices.get("requests") or ()))
+        if len({request.name for request in requests}) < len(requests):
+            raise InputError("two requests have the same name")
+        if sum(min(ask.count for ask in request.asks) for request in requests) > MAX_RESULTS:
+            raise InputError(f"it asks for more than the {MAX_RESULTS} devices that a claim can hold")
+        return spec, requests, tuple(_links(devices.get("constraints") or [], requests)), ""
+    except InputError as error:
+        return spec, (), (), str(error)
+
+
+def _selectors(spec: Json) -> tuple[str, ...]:
+    return tuple(selector["cel"]["expression"] for selector in spec.get("selectors") or ())
+
+
+def _request(raw: Json) -> Claim:
+    if bool(raw.get("exactly")) == bool(raw.get("firstAvailable")):
+        raise InputError(f"request {raw['name']} needs one of exactly and firstAvailable")
+    return Claim(raw["name"], tuple(map(_ask, raw.get("firstAvailable") or [raw["exactly"]])))
+
+
+def _ask(raw: Json) -> Ask:
+    mode, count = raw.get("allocationMode") or "ExactCount", raw.get("count") or 1
+    if mode not in ("ExactCount", "All"):
+        raise InputError(f"Muster does not know the allocationMode {mode}")
+    return Ask(
+        name=raw.get("name") or "",
+        native=True,
+        device_class=raw["deviceClassName"],
+        selectors=_selectors(raw),
+        count=count,
+        max_count=count,
+        every=mode == "All",
+        each=read_amounts((raw.get("capacity") or {}).get("requests")),
+        admin=bool(raw.get("adminAccess")),
+        tolerations=read_tolerations(raw.get("tolerations")),
+    )
+
+
+def _links(constraints: list[Json], requests: tuple[Claim, ...]) -> Iterator[Link]:
+    asks = {(r.name, index): {r.name, f"{r.name}/{ask.name}"} for r in requests for index, ask in enumerate(r.asks)}
+    for constraint in constraints:
+        attribute = constraint.get("matchAttribute") or constraint.get("distinctAttribute")
+        named = set(constraint.get("requests") or ())
+        if not attribute or "/" not in attribute:
+            raise InputError("a constraint needs a matchAttribute or distinctAttribute with its domain")
+        if unknown := min(named.difference(*asks.values()), default=""):
+            raise InputError(f"a constraint names {unknown}, which is no request")
+        scope = frozenset(ask for ask, spellings in asks.items() if not named or named & spellings)
+        yield Link(attribute, not constraint.get("matchAttribute"), scope)
+
+
+def _allocation(raw: Json, metadata: Json, uid: str, mark: str | None) -> Allocation:
+    grants = tuple(
+        Grant(
+            f"{metadata['name']}/{result['request']}",
+            PoolKey(result["driver"], result["pool"]),
+            result["device"],
+            read_amounts(result.get("consumedCapacity"))
+            if result.get("shareID") and not result.get("adminAccess")
+            else None,
+            bool(result.get("adminAccess")),
+            uid,
+        )
+        for result in (raw.get("devices") or {}).get("results") or ()
+    )
+    reach = read_node_selector(raw["nodeSelector"]) if raw.get("nodeSelector") else None
+    return Allocation(grants, reach, _only_node(reach), mark == fingerprint(grants) and _written_by_muster(metadata))
+
+
+def _only_node(reach: NodeSelector | None) -> str:
+    for key, operator, values in reach[0] if reach and len(reach) == 1 else ():
+        if (key, operator, len(values)) == (NODE_NAME, "In", 1):
+            return next(iter(values))
+    return ""
+
+
+def _written_by_muster(metadata: Json) -> bool:
+    """The mark is written first, so after a crash another allocator may have chosen the very same devices under it."""
+    writers = {
+        entry.get("manager")
+        for entry in metadata.get("managedFields") or ()
+        if "f:allocation" in (entry.get("fieldsV1") or {}).get("f:status", {})
+    }
+    return writers <= {FIELD_MANAGER}
