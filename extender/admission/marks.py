@@ -17,6 +17,7 @@ from extender.model.pod import Pod
 WATCH_LAG = 0.5  # the same patch is not sent again sooner
 LONGEST_RETRY = 30.0
 REWRITE_GRACE = 3.0  # how long kube-scheduler gets to put a new reason into the condition itself
+RESTORES_A_SECOND = 20
 
 
 @dataclass(slots=True)
@@ -28,6 +29,7 @@ class _Marks:
     announced: str = ""
     wake: bool = False
     untold_since: float | None = None  # the condition has lacked the reason since then
+    restore_at: float | None = None
     writing: bool = False
     sent: tuple[str, str, str] | None = None
     repeats: int = 0
@@ -39,6 +41,7 @@ class Marks:
         self._pods: dict[str, _Marks] = {}
         self._stale: dict[str, None] = {}
         self._wakes = (f"{instance}-{number}" for number in count())
+        self._next_restore = 0.0
         self.timers: Timers[str] = Timers()
 
     def observe(self, pod: Pod) -> None:
@@ -98,17 +101,28 @@ class Marks:
         wake, marks.wake, marks.sent = next(self._wakes) if marks.wake else "", False, patch
         return Mark(pod, marks.plan, marks.nominated, wake, reason)
 
+    def _has_turn(self, marks: _Marks, now: float) -> bool:
+        """kube-scheduler may overwrite a whole backlog's reasons at once. Restoring them must not crowd out binds."""
+        if not marks.sent or marks.sent[2] != marks.reason:
+            return True
+        if marks.restore_at is None:
+            marks.restore_at = max(now, self._next_restore)
+            self._next_restore = marks.restore_at + 1 / RESTORES_A_SECOND
+        if now < marks.restore_at:
+            self.timers.set(marks.pod.uid, marks.restore_at)
+        return now >= marks.restore_at
+
     def _reason_to_write(self, marks: _Marks, now: float) -> str:
         """A pod that `filter` turned away is woken instead: kube-scheduler then quotes the reason, and it stays."""
         pod = marks.pod
         if not marks.reason or marks.reason.rstrip(".") in pod.refusal or pod.gates:
-            marks.untold_since = None
+            marks.untold_since = marks.restore_at = None
             return ""
         ours = f"{subject(pod.group_key)} "
         quoted = ours in pod.refusal and not pod.refusal.startswith(ours)
         if pod.refusal and not quoted:
             # kube-scheduler's own words serve a plain pod. It would write them back at each try, and slow every pod.
-            return marks.reason if needs_plan(pod) or ours in pod.refusal else ""
+            return marks.reason if (needs_plan(pod) or ours in pod.refusal) and self._has_turn(marks, now) else ""
         if marks.untold_since is None:
             marks.untold_since = now
             marks.wake |= quoted

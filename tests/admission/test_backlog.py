@@ -46,3 +46,15 @@ def test_a_plain_pod_keeps_kube_schedulers_own_reason_and_gets_musters_as_an_eve
     sim = backlog(3)
     assert (sim.marks, sim.pods["w0"].refusal) == ([], FULL)
     assert "there is room for none" in dict(sim.events)["w0"]
+
+
+def test_reasons_that_kube_scheduler_overwrote_are_restored_a_few_at_a_time():
+    sim = Simulation(node("n0"), group("g", size=100, gpus=1))
+    sim.wait(10)
+    reason, before = sim.pods["g-0"].refusal, len(sim.marks)
+    for name in list(sim.pods):
+        sim.update(name, refusal="0/1 nodes are available: 1 Insufficient nvidia.com/gpu.")
+    sim.wait(1)
+    assert 10 < len(sim.marks) - before < 30
+    sim.wait(5)
+    assert {one.refusal for one in sim.pods.values()} == {reason}

@@ -3,10 +3,12 @@ import pytest
 from tests.e2e.harness.cluster import Cluster
 from tests.e2e.harness.rig import open_rig
 
+DRA_GATES = ["DRAPartitionableDevices=true", "DRAConsumableCapacity=true", "DRADeviceTaints=true"]
+
 
 @pytest.fixture(scope="session")
 async def rig():
-    async with open_rig() as rig:
+    async with open_rig(DRA_GATES) as rig:
         yield rig
 
 
