@@ -28,7 +28,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims]
-    verbs: [get, list, watch, patch]
+    verbs: [get, list, watch, patch, update]
   - apiGroups: [resource.k8s.io]
     resources: [resourceclaims/status, resourceclaims/binding]  # from 1.36, an allocation needs both
     verbs: [patch, update]

@@ -7,17 +7,19 @@ from itertools import count
 
 from extender.admission.effects import ClaimOrder, Tidy
 from extender.exports.resource_claims import allocation_json, consumers_json
+from extender.kube import protobuf
 from extender.kube.client import Api, ApiError
 from extender.kube.writes import CONFLICT, GONE, UNAUTHORIZED, pause
 from extender.model import names
 from extender.model.dra import Consumer, ResourceClaim, fingerprint
 from extender.model.json import Json
-from extender.readers.dra.claims import read_resource_claim
+from extender.readers.dra.claims import FIELD_MANAGER, read_resource_claim
 from extender.schemas.dra import API_VERSION
 from extender.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
+INVALID = 422
 # Kubernetes' controller frees a claim after its last pod only if it has this very finalizer.
 FINALIZER = "resource.kubernetes.io/delete-protection"
 
@@ -56,10 +58,9 @@ class ClaimWrites:
                 staying = consumers_json(consumer for consumer in claim.consumers if consumer not in leaving)
                 if claim.allocation:
                     cleared = {"allocation": None, "devices": None} if tidy.clear else {}
-                    claim = await self._patch(claim, {}, {"reservedFor": staying or None, **cleared})
+                    claim = await self._set_status(claim, {"reservedFor": staying or None, **cleared})
                 if tidy.clear:
-                    finalizers = [name for name in claim.finalizers if name != FINALIZER]
-                    await self._patch(claim, {"finalizers": finalizers, "annotations": {names.ALLOCATED: None}})
+                    await self._set_mark(claim, None)
         except ApiError as error:
             if error.status not in (GONE, CONFLICT):
                 log.warning("cannot clear ResourceClaim %s/%s: %s", claim.namespace, claim.name, error)
@@ -71,13 +72,11 @@ class ClaimWrites:
             return f"ResourceClaim {claim.name} was deleted"
         status: Json = {"reservedFor": consumers_json([*claim.consumers, *order.consumers])}
         if claim.allocation is None:
-            finalizers = list(dict.fromkeys([*claim.finalizers, FINALIZER]))
-            mark = {names.ALLOCATED: fingerprint(order.grants)}
-            claim = await self._patch(claim, {"finalizers": finalizers, "annotations": mark})
+            claim = await self._set_mark(claim, fingerprint(order.grants))
             status["allocation"] = allocation_json(order)
         elif set(claim.allocation.grants) != set(order.grants):
             return f"ResourceClaim {claim.name} was allocated otherwise meanwhile"
-        claim = await self._patch(claim, {}, status)
+        claim = await self._set_status(claim, status)
         if not claim.allocation or set(claim.allocation.grants) != set(order.grants):
             return (
                 f"the API server dropped part of the allocation of ResourceClaim {claim.name}; is a feature gate off?"
@@ -96,12 +95,25 @@ class ClaimWrites:
             return False
         return bool(pod["spec"].get("nodeName")) or not known_unbound
 
-    async def _patch(self, claim: ResourceClaim, metadata: Json, status: Json | None = None) -> ResourceClaim:
+    async def _set_mark(self, claim: ResourceClaim, mark: str | None) -> ResourceClaim:
+        """With the finalizer, which comes and goes with it."""
+        finalizers = [name for name in claim.finalizers if name != FINALIZER] + ([FINALIZER] if mark else [])
+        annotations, path = {names.ALLOCATED: mark}, _path(claim)
+        metadata = {"resourceVersion": claim.version, "finalizers": finalizers, "annotations": annotations}
         self._metrics.api_writes.labels("claim").inc()
-        body: Json = {"metadata": {"resourceVersion": claim.version, **metadata}}
-        if status is None:
-            return self._read(await self._api.patch(_path(claim), body))
-        return self._read(await self._api.patch(f"{_path(claim)}/status", body | {"status": status}))
+        try:
+            return self._read(await self._api.patch(path, {"metadata": metadata}))
+        except ApiError as error:
+            if error.status != INVALID or "immutable" not in str(error):
+                raise
+        stored = await self._api.get_encoded(path, protobuf.CONTENT_TYPE)
+        edited = protobuf.with_metadata(stored, claim.version, finalizers, annotations)
+        return self._read(await self._api.replace(path, edited, protobuf.CONTENT_TYPE))
+
+    async def _set_status(self, claim: ResourceClaim, status: Json) -> ResourceClaim:
+        body = {"metadata": {"resourceVersion": claim.version}, "status": status}
+        self._metrics.api_writes.labels("claim").inc()
+        return self._read(await self._api.patch(f"{_path(claim)}/status", body, query={"fieldManager": FIELD_MANAGER}))
 
     def _read(self, raw: Json) -> ResourceClaim:
         self._seen(raw)

@@ -19,6 +19,7 @@ from kubernetes_asyncio.client import ApiClient, Configuration
 from extender.model.errors import MusterError
 from extender.model.json import Json
 
+JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
@@ -52,11 +53,18 @@ class Api:
     async def create(self, path: str, body: Json, query: Query | None = None) -> Json:
         return await self._call("POST", path, body, query)
 
-    async def replace(self, path: str, body: Json) -> Json:
-        return await self._call("PUT", path, body)
+    async def get_encoded(self, path: str, content_type: str) -> bytes:
+        timeout = aiohttp.ClientTimeout(total=REQUEST_TIMEOUT)
+        async with self._open("GET", path, None, None, JSON, timeout, accept=content_type) as response:
+            return await response.read()
 
-    async def patch(self, path: str, body: Json | list[Json], content_type: str = MERGE_PATCH) -> Json:
-        return await self._call("PATCH", path, body, content_type=content_type)
+    async def replace(self, path: str, body: Json | bytes, content_type: str = JSON) -> Json:
+        return await self._call("PUT", path, body, content_type=content_type)
+
+    async def patch(
+        self, path: str, body: Json | list[Json], content_type: str = MERGE_PATCH, query: Query | None = None
+    ) -> Json:
+        return await self._call("PATCH", path, body, query, content_type)
 
     async def delete(self, path: str, options: Json | None = None, query: Query | None = None) -> Json:
         return await self._call("DELETE", path, options, query)
@@ -78,7 +86,7 @@ class Api:
     async def lines(self, path: str, query: Query, silence: float) -> AsyncGenerator[Json, None]:
         """A stream of JSON lines, given up after `silence` seconds without a byte."""
         timeout = aiohttp.ClientTimeout(sock_connect=REQUEST_TIMEOUT, sock_read=silence)
-        async with self._open("GET", path, None, query, "application/json", timeout) as response:
+        async with self._open("GET", path, None, query, JSON, timeout) as response:
             unfinished = b""
             async for chunk in response.content.iter_any():
                 *lines, unfinished = (unfinished + chunk).split(b"\n")
@@ -91,9 +99,9 @@ class Api:
         self,
         method: str,
         path: str,
-        body: Json | list[Json] | None = None,
+        body: Json | list[Json] | bytes | None = None,
         query: Query | None = None,
-        content_type: str = "application/json",
+        content_type: str = JSON,
     ) -> Json:
         timeout = aiohttp.ClientTimeout(total=REQUEST_TIMEOUT)
         async with self._open(method, path, body, query, content_type, timeout) as response:
@@ -105,10 +113,11 @@ class Api:
         self,
         method: str,
         path: str,
-        body: Json | list[Json] | None,
+        body: Json | list[Json] | bytes | None,
         query: Query | None,
         content_type: str,
         timeout: aiohttp.ClientTimeout,
+        accept: str = JSON,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         client: Any = self._client
         try:
@@ -116,7 +125,7 @@ class Api:
                 path,
                 method,
                 query_params=list((query or {}).items()),
-                header_params={"Accept": "application/json", "Content-Type": content_type},
+                header_params={"Accept": accept, "Content-Type": content_type},
                 body=body,
                 auth_settings=["BearerToken"],
                 _preload_content=False,  # the client then raises for no status, so it is checked below

@@ -122,6 +122,8 @@ class ControlPlane:
             # The first refuses pods copied without their accounts. The second taints new nodes until a kubelet reports.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         ]
+        if any("DRADeviceTaints=true" in gates for gates in self._feature_gates):
+            flags.append("--runtime-config=resource.k8s.io/v1alpha3=true")  # kube-scheduler then waits for it
         return self.add_component("kube-apiserver", "kube-apiserver", flags, address=address)
 
     def _controller_manager(self) -> Process:

@@ -70,7 +70,7 @@ def _with_empty_domains(words: list[str]) -> list[str]:
             brackets[-1] &= padded[index + 1] != "?"
             rewritten += ["?"] * brackets[-1]
         elif word == "]" and brackets.pop():
-            rewritten.append(".orValue({})")
+            rewritten.append(".orValue(dyn({}))")  # a bare {} leaves the checker with types that it cannot resolve
     return rewritten
 
 

@@ -151,6 +151,19 @@ async def test_shares_config_tolerations_and_reach_are_written_as_a_driver_expec
     assert first["nodeSelector"] == in_a
 
 
+async def test_a_claim_whose_config_was_sent_with_spaces_is_marked_and_cleared_all_the_same(cluster):
+    await cards(cluster, 1)
+    claim = resource_claim("c", config=[{"opaque": {"driver": DRIVER, "parameters": {"b": 1, "a": "<2>"}}}])
+    claim["metadata"]["annotations"] = {"kept": "yes"}
+    refused = cluster.api_calls.fail("POST .*/binding", status=403, times=10**6)
+    await cluster.create(claim, pod("p", **using("c")))
+    await refused.hit()
+    await cluster.remove("p")
+    await nothing_is_left(cluster)
+    assert cluster.api_calls.seen("PUT .*/resourceclaims/c")
+    assert (await cluster.api.get(path(cluster, "c")))["metadata"]["annotations"] == {"kept": "yes"}
+
+
 async def test_killed_between_allocating_and_binding_nothing_is_granted_twice(cluster):
     await cards(cluster, 2)
     binding = cluster.api_calls.hold("POST .*/binding")

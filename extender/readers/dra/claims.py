@@ -23,7 +23,7 @@ from extender.readers.claims import read_amounts
 from extender.readers.constraints import read_node_selector, read_tolerations
 from extender.readers.metadata import read_namespace
 
-FIELD_MANAGER = "muster"  # the API server takes it from the user agent
+FIELD_MANAGER = "muster-allocator"
 
 
 def read_device_class(raw: Json) -> DeviceClass:

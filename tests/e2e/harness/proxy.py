@@ -120,7 +120,7 @@ class Proxy:
 
     async def handle(self, request):
         body = await request.read()
-        compact = body and orjson.dumps(orjson.loads(body))
+        compact = orjson.dumps(orjson.loads(body)) if body and "json" in request.content_type else body
         call = Call("WATCH" if "watch" in request.query else request.method, request.path, compact)
         self.calls.append(call)
         for fault in self._faults:
