@@ -60,15 +60,20 @@ class Catalog:
 
     def usages(self, ledger: Ledger) -> dict[int, Usage]:
         """Of the units in use."""
-        usages = {}
-        for key, grants in ledger.grants.items():
-            if shelved := self.shelves.pools.get(key):
-                pool, first = shelved
-                known = self._usages.get(key)
-                if known is None or known[0] is not grants:
-                    known = self._usages[key] = grants, pool_usage(pool, grants.items())
-                for index, usage in known[1].items():
-                    usages[first + index] = usage
+        usages: dict[int, Usage] = {}
+        for key in ledger.grants:
+            usages |= self.usages_in(ledger, key)
+        return usages
+
+    def usages_in(self, ledger: Ledger, key: PoolKey) -> dict[int, Usage]:
+        grants, known = ledger.grants.get(key), self._usages.get(key)
+        if known and known[0] is grants:
+            return known[1]
+        if not grants or key not in self.shelves.pools:
+            return {}
+        pool, first = self.shelves.pools[key]
+        usages = {first + index: usage for index, usage in pool_usage(pool, grants.items()).items()}
+        self._usages[key] = grants, usages
         return usages
 
     def locate(self, grant: Grant) -> tuple[int, int] | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from extender.cache.devices import Devices
+from extender.cache.mix import Census
 from extender.cache.neighbours import Neighbours
 from extender.cache.nodes import Ints, NodeTable
 from extender.cache.snapshot import DEEPEST_OVERDRAFT, Snapshot
@@ -47,6 +48,7 @@ class Cache:
         self.pods: dict[str, Pod] = {}
         self.volumes = Volumes()
         self.devices = Devices()
+        self.census = Census()
         self._unreadable: dict[str, str] = {}  # nodes by pod UID, where an allocation cannot be read
         self.namespaces: dict[str, Labels] = {}
         self._reserved: dict[str, Tenant] = {}
@@ -150,6 +152,7 @@ class Cache:
             self.devices.catalog(table),
             self.devices.ledger,
             frozenset(self._unreadable.values()),
+            mix=self.census.mix,
         )
         return whole.without([self._reserved[pod.uid] for pod in pods if pod.uid in self._reserved])
 
@@ -183,6 +186,7 @@ class Cache:
             del self._used[tenant.node]
         self._refresh_free(tenant.node, requests)
         self.devices.enter(tenant.grants, tenant.node, sign)
+        self.census.count(tenant.pod.demand, sign)
 
     def _refresh_free(self, node: str, resources: Collection[str]) -> None:
         if self._table is None or node not in self.nodes:

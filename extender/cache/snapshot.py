@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from extender.cache.catalog import Catalog
 from extender.cache.ledger import Ledger
+from extender.cache.mix import NO_MIX, Mix
 from extender.cache.nodes import Ints, NodeTable
 from extender.cache.volumes import VolumeTie
 from extender.model.frozen import Labels
@@ -25,6 +26,7 @@ class Snapshot:
     catalog: Catalog
     ledger: Ledger
     unreadable: frozenset[str]  # nodes with a pod whose allocation cannot be read
+    mix: Mix = NO_MIX
 
     def without(self, leaving: Collection[Tenant]) -> "Snapshot":
         if not leaving:
@@ -46,7 +48,13 @@ class Snapshot:
 
     def emptied(self) -> "Snapshot":
         return replace(
-            self, free=self.nodes.allocatable, tenants={}, neighbours=(), ledger=Ledger(), unreadable=frozenset()
+            self,
+            free=self.nodes.allocatable,
+            tenants={},
+            neighbours=(),
+            ledger=Ledger(),
+            unreadable=frozenset(),
+            mix=NO_MIX,
         )
 
     def _shifted(self, tenants: Collection[Tenant], sign: int) -> "Snapshot":

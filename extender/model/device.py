@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from extender.model.constraints import NodeSelector, Taint
 from extender.model.frozen import NO_AMOUNTS, Amounts, FrozenMap
+from extender.model.quantity import is_extended
 
 ONE = 1000
 
@@ -77,6 +78,11 @@ class Grant:
     id: str = ""  # equal grants with an id are one grant, however many pods hold it
     consumes: Amounts = NO_AMOUNTS  # as when it was granted, for when the device has left its pool
     visible: str = field(default="", compare=False)  # its name in NVIDIA_VISIBLE_DEVICES, for the Binding
+
+
+@lru_cache(maxsize=1024)
+def is_accelerator(resource: str) -> bool:
+    return is_extended(resource) and bool(re.search(r"gpu|tpu|/mig-|/neuron|/gaudi|/[cs]px_", resource))
 
 
 @lru_cache(maxsize=1024)

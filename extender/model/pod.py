@@ -24,6 +24,7 @@ class Demand:
     claims: tuple[Claim, ...] = ()
     links: tuple[Link, ...] = ()
     gpu_selector: str = ""
+    asked: "Demand | None" = None  # of a bound pod with accelerators: what it wanted, which packing learns from
 
     @property
     def wants_devices(self) -> bool:

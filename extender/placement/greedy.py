@@ -12,12 +12,12 @@ from extender.placement.devices.filling import DeviceFilling
 from extender.placement.devices.survey import NO_FIT
 from extender.placement.devices.wants import Wants
 from extender.placement.domains import roomy_domains
-from extender.placement.packing import best_first, bulk
+from extender.placement.packing import best_first, bulk, first_least
 from extender.placement.problem import Problem, Shape, Solution
 from extender.placement.rules import Layout, Near
+from extender.placement.stranding import Stranding
 
 DOMAINS_TRIED = 16
-PREFERENCE_COST = 1e9  # above any cost of devices
 
 
 def greedy(problem: Problem, bounds: Bounds) -> Solution | None:
@@ -83,14 +83,15 @@ class _Filling:
         room = shape.room(self._free)
         if self._devices and shape.plugin:
             room[list(self._devices.card_nodes)] = 0
-        nodes = best_first(self._problem, shape, self._free, room)
-        for node, count in self._openings(shape, nodes, room[nodes]):
+        stranding = Stranding(self._problem, shape, self._free, self._devices, np.minimum(room, wanted))
+        nodes = best_first(self._problem, shape, self._free, room, None if stranding.picks_cards else stranding.loss)
+        for node, count in self._openings(shape, nodes, room[nodes], stranding):
             left -= self._put(shape, node, min(count, left))
             if not left:
                 break
         return wanted - left
 
-    def _openings(self, shape: Shape, nodes: Ints, room: Ints) -> Iterator[tuple[int, int]]:
+    def _openings(self, shape: Shape, nodes: Ints, room: Ints, stranding: Stranding) -> Iterator[tuple[int, int]]:
         """The best node that may take more now, and how many; asked again after each `_put`."""
         rules = [(rule, rule.domain[nodes]) for rule in self._tallies if shape.index in rule.carriers | rule.matchers]
 
@@ -99,7 +100,7 @@ class _Filling:
             return reduce(np.minimum, allowances, room)
 
         if shape.wants:
-            yield from self._with_devices(shape, shape.wants, nodes, room, allowed)
+            yield from self._with_devices(shape, shape.wants, nodes, room, allowed, stranding)
         elif not rules:
             yield from zip(nodes.tolist(), room.tolist(), strict=True)
         else:
@@ -109,25 +110,30 @@ class _Filling:
                 room[best] -= counts[best]
 
     def _with_devices(
-        self, shape: Shape, wants: Wants, nodes: Ints, room: Ints, allowed: Callable[[], Ints]
+        self, shape: Shape, wants: Wants, nodes: Ints, room: Ints, allowed: Callable[[], Ints], stranding: Stranding
     ) -> Iterator[tuple[int, int]]:
-        """One member at a time, where its devices cost least. Among equals, `nodes` is in order of packing."""
+        """One member at a time, where its cards strand least and its devices cost least.
+
+        Among equals, `nodes` is in order of packing.
+        """
         survey, devices = self._problem.survey, self._devices
         assert survey and devices
-        liking = PREFERENCE_COST * np.unique(-shape.preference[nodes], return_inverse=True)[1]
+        liking = -shape.preference[nodes].astype(np.float64)
         costs, classes = survey.alone(wants, shape.plugin)[nodes], survey.class_of[nodes]
         for index in np.flatnonzero(np.isin(nodes, list(devices.touched))).tolist():
             costs[index], classes[index] = devices.cost(wants, int(nodes[index]), shape.plugin), -1 - index
         while (open_now := (allowed() > 0) & (costs < NO_FIT)).any():
-            best = int(np.argmin(np.where(open_now, liking + costs, NO_FIT)))
+            best = first_least(open_now, (liking, *stranding.keys(nodes), costs))
             node = int(nodes[best])
-            if not devices.place(shape.index, wants, node, shape.plugin):
+            if not devices.place(shape.index, wants, node, shape.plugin, stranding.cards_on(node)):
                 costs[classes == classes[best]] = NO_FIT
                 continue
             yield node, 1
             room[best] -= 1
             costs[best] = devices.cost(wants, node, shape.plugin) if room[best] else NO_FIT
             classes[best] = -1 - best
+            if room[best]:
+                stranding.update(node)
 
     def _put(self, shape: Shape, node: int, count: int) -> int:
         self._layout[shape.index][node] += count

@@ -1,30 +1,29 @@
-"""Which node is the better home: the one with the smaller hole, where accelerators count far more than CPU."""
+"""Which node is the better home: the one that strands least, and then the one with the smaller hole."""
 
-import re
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 
-from extender.cache.nodes import Floats, Ints
+from extender.cache.nodes import Floats, Ints, Mask, NodeTable
+from extender.model.device import is_accelerator
 from extender.model.quantity import CPU, MEMORY, is_extended
+from extender.placement.fragmentation.packer import Packer
 from extender.placement.problem import Problem, Shape
 
 ACCELERATOR_WEIGHT = 100.0
 
 
-@lru_cache(maxsize=1024)
-def is_accelerator(resource: str) -> bool:
-    return is_extended(resource) and bool(re.search(r"gpu|tpu|/mig-|/neuron|/gaudi|/[cs]px_", resource))
-
-
 def weights(problem: Problem, shape: Shape) -> dict[str, float]:
+    return _weights(problem.nodes, shape.needs)
+
+
+def _weights(nodes: NodeTable, needs: Container[str]) -> dict[str, float]:
     """What one unit of each resource adds to a hole. Free accelerators count for a pod that needs none, too."""
     per_unit = {}
-    for resource, allocatable in problem.nodes.allocatable.items():
-        scarce = is_accelerator(resource) or (is_extended(resource) and resource in shape.needs)
+    for resource, allocatable in nodes.allocatable.items():
+        scarce = is_accelerator(resource) or (is_extended(resource) and resource in needs)
         if scarce or resource in (CPU, MEMORY):
-            per_unit[resource] = (ACCELERATOR_WEIGHT if scarce else 1.0) / max(int(allocatable.max()), 1)
+            per_unit[resource] = (ACCELERATOR_WEIGHT if scarce else 1.0) / max(int(allocatable.max(initial=0)), 1)
     return per_unit
 
 
@@ -36,13 +35,37 @@ def bulk(problem: Problem, shape: Shape) -> float:
 def holes(problem: Problem, shape: Shape, free: Mapping[str, Ints]) -> Floats:
     if problem.node_cost is not None:
         return problem.node_cost
-    sizes = ACCELERATOR_WEIGHT * problem.survey.holes if problem.survey else np.zeros(len(problem.nodes))
-    for resource, weight in weights(problem, shape).items():
+    sizes = hole_sizes(problem.nodes, shape.needs, free)
+    return (sizes + ACCELERATOR_WEIGHT * problem.survey.holes).round(9) if problem.survey else sizes.round(9)
+
+
+def hole_sizes(nodes: NodeTable, needs: Container[str], free: Mapping[str, Ints]) -> Floats:
+    """Without the devices that claims get."""
+    sizes = np.zeros(len(nodes))
+    for resource, weight in _weights(nodes, needs).items():
         sizes += weight * free[resource]
     return sizes
 
 
-def best_first(problem: Problem, shape: Shape, free: Mapping[str, Ints], room: Ints) -> Ints:
+def packer_of(problem: Problem) -> Packer | None:
+    """If fragmentation has a say in this problem."""
+    packer = problem.packer
+    return packer if problem.node_cost is None and packer and packer.appraiser.knows_shapes else None
+
+
+def best_first(
+    problem: Problem, shape: Shape, free: Mapping[str, Ints], room: Ints, loss: Floats | None = None
+) -> Ints:
     """The nodes with room for this shape."""
     nodes = np.flatnonzero(room)
-    return nodes[np.lexsort((holes(problem, shape, free)[nodes], -shape.preference[nodes]))]
+    keys = (holes(problem, shape, free), *(() if loss is None else (loss,)), -shape.preference)
+    return nodes[np.lexsort([key[nodes] for key in keys])]
+
+
+def first_least(among: Mask, keys: Iterable[Floats]) -> int:
+    """The first place with the least of the first key, then of the second, and so on."""
+    places = among.nonzero()[0]
+    for key in keys:
+        values = key[places]
+        places = places[values == values.min()]
+    return int(places[0])

@@ -10,7 +10,7 @@ from extender.model.constraints import NodeRules, Toleration
 from extender.model.frozen import FrozenMap
 from extender.model.placement import Member, Request
 from extender.model.pod import Demand, Pod
-from extender.placement.packing import holes
+from extender.placement.packing import holes, packer_of
 from extender.placement.problem import Problem
 from extender.placement.shapes import pose
 
@@ -25,9 +25,13 @@ def open_nodes(snapshot: Snapshot, pod: Pod, own_rules: bool = False) -> Mask:
 
 
 def scores(snapshot: Snapshot, pod: Pod, nodes: Ints) -> Ints:
-    """From 0 to 10 by rank, so that a slightly smaller hole still wins."""
+    """From 0 to 10 by rank, so that a slightly smaller loss or hole still wins."""
     problem = _pose(snapshot, pod, _ANYWHERE)
     rank = np.unique(holes(problem, problem.shapes[0], problem.free)[nodes], return_inverse=True)[1]
+    if packer := packer_of(problem):
+        need = packer.need(problem.shapes[0].pod.demand)
+        loss = packer.losses(need, packer.holes(need, problem.free)).loss[nodes]
+        rank = np.unique(np.unique(loss, return_inverse=True)[1] * len(nodes) + rank, return_inverse=True)[1]
     ranked: Ints = TOP_SCORE - np.ceil(TOP_SCORE * rank / max(rank.max(initial=0), 1)).astype(np.int64)
     return ranked
 

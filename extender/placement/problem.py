@@ -11,6 +11,7 @@ from extender.model.pod import Pod
 from extender.placement.devices.filling import DeviceFilling
 from extender.placement.devices.survey import Survey
 from extender.placement.devices.wants import Wants
+from extender.placement.fragmentation.packer import Packer
 from extender.placement.rules import Layout, Rule
 
 
@@ -63,6 +64,7 @@ class Problem:
     rules: list[Rule] = field(default_factory=list)
     tokens: dict[str, str] = field(default_factory=dict)  # what each column that is no real resource stands for
     node_cost: Floats | None = None  # ranks nodes in place of packing
+    packer: Packer | None = None  # if there is a mix to pack for
     survey: Survey | None = None  # if any member has claims
     obstacle: Outcome | None = None  # something that a member names is missing or wrong
 

@@ -15,6 +15,7 @@ from extender.placement.devices.nodes import held_exclusions, plugin_exclusions,
 from extender.placement.devices.stock import Stock
 from extender.placement.devices.survey import Survey
 from extender.placement.devices.wants import Resolver, Wants
+from extender.placement.fragmentation.packer import Packer
 from extender.placement.pod_rules import add_pod_rules, rule_selectors
 from extender.placement.problem import Problem, Shape
 from extender.selectors.labels import describe, selects_pod
@@ -41,6 +42,7 @@ def pose(snapshot: Snapshot, request: Request) -> Problem:
     if all_wants := list(dict.fromkeys(shape.wants for shape in problem.shapes if shape.wants)):
         options = (option for wants in all_wants for want in wants.wants for option in want.options)
         problem.survey = Survey(Stock(snapshot, options), all_wants)
+    problem.packer = Packer(snapshot) if snapshot.mix.appetites else None
     _add_host_ports(problem, snapshot)
     add_pod_rules(problem, snapshot)
     return problem

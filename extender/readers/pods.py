@@ -5,7 +5,7 @@ import sys
 from dataclasses import replace
 
 from extender.model import names
-from extender.model.device import is_gpu_resource
+from extender.model.device import is_accelerator, is_gpu_resource
 from extender.model.frozen import Labels
 from extender.model.json import Json
 from extender.model.pod import Demand, Marking, Phase, Pod
@@ -28,6 +28,9 @@ def read_pod(raw: Json) -> Pod:
     demand, marking = _read_demand(name, namespace, labels, spec, status), read_marking(metadata)
     if not node:
         demand, marking = _with_device_asks(demand, marking, annotations)
+    elif names.CLAIMS in annotations or any(map(is_accelerator, demand.requests)):
+        asked, _ = _with_device_asks(Demand(demand.requests, read_node_rules(spec)), marking, annotations)
+        demand = replace(demand, asked=asked)
     return Pod(
         uid=metadata.get("uid") or f"{namespace}/{name}",
         namespace=namespace,

@@ -36,6 +36,7 @@ def contents(cache):
         "used": {name: dict(cache.used(name)) for name in "abc"},
         "tenants": {name: set(tenants) for name, tenants in snapshot.tenants.items()},
         "ledger": snapshot.ledger,
+        "census": dict(cache.census.counts),
         "unreadable": snapshot.unreadable,
         "neighbours": [set(cache.snapshot([probe]).neighbours) for probe in PROBES],
     }

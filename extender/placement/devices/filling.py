@@ -1,6 +1,6 @@
 """The devices of a layout that is being built: who has which picks, and what that leaves in the stock."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from extender.placement.devices.picker import Picker, TooHard
@@ -35,8 +35,10 @@ class DeviceFilling:
         picker = self._picker(wants, node, plugin)
         return trial_cost(picker) if picker else NO_FIT
 
-    def place(self, shape: int, wants: Wants, node: int, plugin: bool) -> bool:
-        if picker := self._pick(wants, node, plugin):
+    def place(
+        self, shape: int, wants: Wants, node: int, plugin: bool, favoured: Collection[tuple[int, int]] = ()
+    ) -> bool:
+        if picker := self._pick(wants, node, plugin, favoured):
             self._record(Holding(shape, node, wants, picker.picks))
         return bool(picker)
 
@@ -91,10 +93,13 @@ class DeviceFilling:
         picker = Picker(self.stock, wants, node, plugin or node in self.plugin_nodes)
         return picker if not self.shared or picker.adopt_shared(self.shared) else None
 
-    def _pick(self, wants: Wants, node: int, plugin: bool) -> Picker | None:
+    def _pick(self, wants: Wants, node: int, plugin: bool, favoured: Collection[tuple[int, int]] = ()) -> Picker | None:
         picker = self._picker(wants, node, plugin)
+        if not picker:
+            return None
+        picker.favoured = favoured
         try:
-            return picker if picker and picker.run() else None
+            return picker if picker.run() else None
         except TooHard:
             return None
 

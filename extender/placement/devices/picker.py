@@ -1,6 +1,6 @@
 """Devices for one member on one node: depth first, least wear first. Short of its limit it is complete."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 
 from extender.model.device import Attribute
 from extender.model.frozen import Amounts
@@ -28,6 +28,7 @@ class Picker:
         self._settled: set[int] = set()
         self.picks: list[Pick] = []  # without those that were adopted
         self.cost = 0.0
+        self.favoured: Collection[tuple[int, int]] = ()  # units and devices to try first, whatever their wear
 
     def adopt(self, picks: list[Pick]) -> bool:
         """Count picks that were made elsewhere, such as a shared claim's. False if they do not suit this member."""
@@ -127,7 +128,7 @@ class Picker:
 
     def _candidates(self, want: int, index: int, passed: set[tuple[int, int]]) -> list[Candidate]:
         option, openings, tied = self._option(want, index), self._stock.openings, bool(self._values)
-        return sorted(
+        candidates = sorted(
             (wear, unit, device, amounts)
             for unit, reach in self._site(option)
             for wear, device, amounts in openings(unit, option)
@@ -135,6 +136,7 @@ class Picker:
             and (unit, device) not in passed
             and (not tied or self._agrees(want, index, unit, device))
         )
+        return sorted(candidates, key=lambda c: c[1:3] not in self.favoured) if self.favoured else candidates
 
     def _likeness(self, unit: int, passed: set[tuple[int, int]]) -> Hashable:
         """Units that agree in this can swap roles, so only one of them need be tried."""

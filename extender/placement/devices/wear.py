@@ -33,7 +33,7 @@ def wear(frame: Frame, usage: Usage, device: int, amounts: Amounts | None) -> fl
         for other, size in enumerate(sizes(frame))
         if can_take(frame, usage, other, None) and not can_take(frame, after, other, None)
     )
-    leftover = 0.0 if amounts is None else _left(frame, after, device)
+    leftover = 0.0 if amounts is None else part_left(frame, after, device)
     capacity = math.log2(1 + max(capacity_of(frame.devices[device]).values()))
     return lost + LEFTOVER_WEIGHT * leftover + CAPACITY_WEIGHT * capacity
 
@@ -42,11 +42,11 @@ def wear(frame: Frame, usage: Usage, device: int, amounts: Amounts | None) -> fl
 def openness(frame: Frame, usage: Usage) -> float:
     """The largest part of a unit that can still be had, from 0 to 1."""
     return max(
-        size * (_left(frame, usage, device) if device in usage.shares else can_take(frame, usage, device, None))
+        size * (part_left(frame, usage, device) if device in usage.shares else can_take(frame, usage, device, None))
         for device, size in enumerate(sizes(frame))
     )
 
 
-def _left(frame: Frame, usage: Usage, device: int) -> float:
+def part_left(frame: Frame, usage: Usage, device: int) -> float:
     capacity = capacity_of(frame.devices[device])
     return max(0.0, min((left_of(frame, usage, device, n) / size for n, size in capacity.items() if size), default=0))
