@@ -11,6 +11,7 @@ from extender.cli.convert import convert
 from extender.cli.demo import demo
 from extender.cli.options import BAD_INPUT
 from extender.cli.plan import plan
+from extender.cli.replay import replay
 from extender.cli.sandbox import sandbox
 from extender.cli.serve import serve
 from extender.model.errors import MusterError
@@ -19,6 +20,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(serve)
 app.command()(plan)
 app.command()(convert)
+app.command()(replay)
 app.command()(demo)
 app.command()(sandbox)
 

@@ -1,0 +1,86 @@
+"""CSV files as people and spreadsheets save them: any common separator, columns in any order, a title above."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from extender.model.errors import InputError
+from extender.readers.files import read_text
+
+_SEPARATORS = ",;\t"
+_HEADER_WITHIN = 50  # lines
+_WHOLE_NUMBER = re.compile(r"\+?([0-9]{1,18})(?:[.,]00?)?")  # 12.000 could be twelve or twelve thousand
+
+
+class Row(NamedTuple):
+    file: str
+    line: int
+    cells: dict[str, str]
+
+    def fault(self, text: str) -> InputError:
+        return InputError(f"{self.file}, line {self.line}: {text}")
+
+    def text(self, column: str) -> str:
+        if not self.cells[column]:
+            raise self.fault(f"{column} is empty")
+        return self.cells[column]
+
+    def number(self, column: str, most: int) -> int:
+        form = _WHOLE_NUMBER.fullmatch(self.text(column))
+        if not form:
+            found = self.cells[column][:40]
+            raise self.fault(f"{column} is {found!r}; write a whole number of zero or more, in digits alone")
+        if (number := int(form[1])) > most:
+            raise self.fault(f"{column} is {number}, over the limit of {most}")
+        return number
+
+
+def read_table(path: str, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
+    """Each row has a cell for every column named here, without the space around it. `-` is standard input."""
+    file = "standard input" if path == "-" else path
+    try:
+        lines = io.StringIO(read_text(path), newline=None).readlines()
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
+    header_line, separator, header = _header(file, lines, required)
+    if twice := [column for column in (*required, *optional) if header.count(column) > 1]:
+        raise InputError(f"{file}, line {header_line}: two columns are named {twice[0]}")
+    places = [(column, header.index(column)) for column in (*required, *optional) if column in header]
+    absent = dict.fromkeys(optional, "")
+    # Some programs leave out a row's last cell if it is empty, and some add empty ones.
+    width = max(place for place, column in enumerate(header, 1) if column)
+    fewest = width - (header[width - 1] in optional)
+    reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True, strict=True)
+    line = header_line + 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                if len(cells) < fewest or "".join(cells[len(header) :]).strip():
+                    raise InputError(f"{file}, line {line}: {len(cells)} cells, where the header has {width}")
+                yield Row(file, line, absent | {name: cells[i].strip() for name, i in places if i < len(cells)})
+            line = header_line + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{file}, line {line}: not valid CSV: {error}") from error
+
+
+def _header(file: str, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The line and separator that give the most of the required columns."""
+    tries = [
+        (number, separator, _names(line, separator))
+        for number, line in enumerate(lines[:_HEADER_WITHIN], 1)
+        if line.strip()
+        for separator in _SEPARATORS
+    ]
+    if not tries:
+        raise InputError(f"{file}: the file is empty; it needs a header with {', '.join(required)}")
+    number, separator, names = max(tries, key=lambda one: len(set(required) & set(one[2])))
+    if missing := [column for column in required if column not in names]:
+        raise InputError(f"{file}, line {number}: the header lacks {', '.join(missing)}")
+    return number, separator, names
+
+
+def _names(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True))
+    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
