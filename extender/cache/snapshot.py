@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from extender.cache.catalog import Catalog
 from extender.cache.ledger import Ledger
+from extender.cache.mix import NO_MIX, Mix
 from extender.cache.nodes import Ints, NodeTable
 from extender.cache.volumes import VolumeTie
 from extender.model.dra import ClaimKey, ResourceClaim
@@ -28,6 +29,7 @@ class Snapshot:
     unreadable: frozenset[str]  # nodes with a pod whose allocation cannot be read
     resource_claims: Mapping[ClaimKey, ResourceClaim]  # those that the pods name
     abandoned_claims: frozenset[ClaimKey]  # allocated by Muster for pods that never came
+    mix: Mix = NO_MIX
 
     def without(self, leaving: Collection[Tenant]) -> "Snapshot":
         if not leaving:
@@ -55,7 +57,13 @@ class Snapshot:
 
     def emptied(self) -> "Snapshot":
         return replace(
-            self, free=self.nodes.allocatable, tenants={}, neighbours=(), ledger=Ledger(), unreadable=frozenset()
+            self,
+            free=self.nodes.allocatable,
+            tenants={},
+            neighbours=(),
+            ledger=Ledger(),
+            unreadable=frozenset(),
+            mix=NO_MIX,
         )
 
     def _shifted(self, tenants: Collection[Tenant], sign: int) -> "Snapshot":

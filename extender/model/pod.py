@@ -26,6 +26,7 @@ class Demand:
     links: tuple[Link, ...] = ()
     gpu_selector: str = ""
     resource_claims: tuple[ClaimReference, ...] = ()
+    asked: "Demand | None" = None  # of a bound pod with accelerators: what it wanted, which packing learns from
 
     @property
     def wants_devices(self) -> bool:

@@ -15,6 +15,7 @@ from extender.placement.devices.nodes import claim_exclusions, plugin_exclusions
 from extender.placement.devices.stock import Stock
 from extender.placement.devices.survey import Survey
 from extender.placement.devices.wants import Resolver, Wants
+from extender.placement.fragmentation.packer import Packer
 from extender.placement.pod_rules import add_pod_rules, rule_selectors
 from extender.placement.problem import Problem, Shape
 from extender.selectors.labels import describe, selects_pod
@@ -41,6 +42,7 @@ def pose(snapshot: Snapshot, request: Request) -> Problem:
         for shape in problem.shapes:
             if shape.wants:
                 _obstruct(problem, shape, selector_failure(problem.survey.stock, shape.wants, shape.eligible))
+    problem.packer = Packer(snapshot) if snapshot.mix.appetites else None
     _add_host_ports(problem, snapshot)
     add_pod_rules(problem, snapshot)
     return problem
