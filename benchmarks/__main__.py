@@ -3,9 +3,12 @@
 import sys
 
 import extender.placement.exact.model  # noqa: F401  `serve` loads the solver at start too
-from benchmarks import search, traces
+from benchmarks import scoring, search, traces
 
-BENCHMARKS = {one.__name__: one for one in (search.large_groups, search.mig_groups, search.tight_groups, traces.traces)}
+BENCHMARKS = {
+    one.__name__: one
+    for one in (search.large_groups, search.mig_groups, search.tight_groups, scoring.prioritize, traces.traces)
+}
 
 for name in sys.argv[1:] or BENCHMARKS:
     if name not in BENCHMARKS:

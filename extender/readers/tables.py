@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from extender.model.errors import InputError
+from extender.model.words import plural
 from extender.readers.files import read_text
 
 _SEPARATORS = ",;\t"
@@ -58,7 +59,7 @@ def read_table(path: str, required: Sequence[str], optional: Sequence[str]) -> I
         for cells in reader:
             if "".join(cells).strip():
                 if len(cells) < fewest or "".join(cells[len(header) :]).strip():
-                    raise InputError(f"{file}, line {line}: {len(cells)} cells, where the header has {width}")
+                    raise InputError(f"{file}, line {line}: {plural(len(cells), 'cell')}, where the header has {width}")
                 yield Row(file, line, absent | {name: cells[i].strip() for name, i in places if i < len(cells)})
             line = header_line + reader.line_num + 1
     except csv.Error as error:
