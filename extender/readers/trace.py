@@ -27,6 +27,8 @@ def read_trace_nodes(path: str) -> list[Node]:
         name, count = row.text("sn"), row.number("gpu", MAX_CARDS)
         if name in nodes:
             raise row.fault(f"node {name!r} is on line {nodes[name][1]} already")
+        if name.lower() in ("total", "totals", "sum"):
+            raise row.fault(f"{name!r} looks like the sum of the other rows; remove it, or rename the node")
         labels = FrozenMap({MODEL_LABEL: row.cells["model"].upper()})
         nodes[name] = Node(name, _amounts(row), labels, cards=_cards(name, count) if count else None), row.line
     if not nodes:

@@ -129,6 +129,7 @@ def test_a_bad_row_is_named_by_file_and_line(replay, row, cause):
     ("nodes", "message"),
     [
         (NODES + "small,1,1,1,T4\n", "nodes.csv, line 4: node 'small' is on line 2 already"),
+        (NODES + "Total,72000,278528,5,\n", "nodes.csv, line 4: 'Total' looks like the sum"),
         (PODS, "nodes.csv, line 1: the header lacks sn, gpu"),
         (NODES.replace("model", "gpu"), "nodes.csv, line 1: two columns are named gpu"),
         (NODES.splitlines()[0], "nodes.csv: there is no node below the header"),
