@@ -45,6 +45,7 @@ extenders:
   - urlPrefix: http://127.0.0.1:8888
     filterVerb: filter
     prioritizeVerb: prioritize
+    preemptVerb: preempt  # called only for profiles that keep DefaultPreemption
     weight: 1
     nodeCacheCapable: true
     httpTimeout: 10s

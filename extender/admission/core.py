@@ -1,6 +1,6 @@
 """Admission's one door: pod events and kube-scheduler's calls come in, effects go out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Admission:
         self._cache = cache
         self._settings = settings
         self._effects: list[Effect] = []
-        self._life = Lifecycle(cache, settings, self._effects)
+        self._life = Lifecycle(cache, settings, self._effects, self.groups)
         self._through = Through(cache, self._life.queue)
         self._herd = Herd()
         self._arrivals = count()
@@ -55,7 +55,15 @@ class Admission:
     @property
     def next_deadline(self) -> float:
         life = self._life
-        timers = life.timers, life.marks.timers, life.notices.timers, life.sweeper.timers, self._unseen
+        timers = (
+            life.timers,
+            life.marks.timers,
+            life.notices.timers,
+            life.sweeper.timers,
+            self._unseen,
+            life.first_in_line.timers,
+            life.preempting.timers,
+        )
         return min(one.next() for one in timers)
 
     def step(self, now: float) -> list[Effect]:
@@ -92,7 +100,7 @@ class Admission:
     def next_job(self, now: float) -> Job | None:
         """One search at a time, in the queue's order. Hand its result to `searched`."""
         self._catch_up(now)
-        return self._life.next_job()
+        return self._life.next_job(now)
 
     def searched(self, job: Job, result: Result, now: float) -> None:
         self._catch_up(now)
@@ -104,6 +112,9 @@ class Admission:
     def allocated(self, key: GroupKey, error: str, now: float) -> None:
         self._life.allocated(self.groups[key], error, now)
         self._changed[self.groups[key]] = None
+
+    def evicted(self, key: GroupKey, refusals: Mapping[str, str], now: float) -> None:
+        self._life.evicted(self.groups.get(key), refusals, now)
 
     def tidied(self, key: ClaimKey, changed: bool, now: float) -> None:
         self._life.sweeper.tidied(key, changed, now)
@@ -142,6 +153,12 @@ class Admission:
 
     def prioritize(self, pod: Pod, offered: Sequence[str]) -> list[int]:
         return self._through.scores(pod, offered)
+
+    def preempt(self, pod: Pod, victims: Mapping[str, Sequence[str]]) -> list[str]:
+        """The nodes whose victims, given by UID, kube-scheduler may evict. It would evict for one member alone."""
+        if self._is_ours(pod) and pod.marking.group:
+            return []
+        return [node for node, uids in victims.items() if self._life.preempting.spares_groups(uids)]
 
     def bind_opened(self, call: Call, now: float) -> None:
         self._life.barrier.open(call)

@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from extender.admission.group import Group
 from extender.admission.queue import Queue
 from extender.admission.roster import Roster
+from extender.admission.settings import DEFAULT_LEVELS
 from extender.cache.cluster import Cache
+from extender.model.money import Money
 from extender.model.placement import Tenant, Verdict
 from extender.model.pod import GroupKey
+from extender.placement.prices import prices_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,26 +20,28 @@ class Decision:
     reason: str
     tenants: tuple[Tenant, ...]
     unplaced: tuple[str, ...]  # pod names
+    cost: tuple[Money, ...] = ()  # an hour, for each currency
 
 
-def dry_run(cache: Cache, search_budget: float) -> list[Decision]:
+def dry_run(cache: Cache, search_budget: float, levels: tuple[str, ...] = DEFAULT_LEVELS) -> list[Decision]:
     """In the queue's order. The cache is left with the placements reserved."""
     groups: dict[GroupKey, Group] = {}
     for pod in cache.pods.values():
         if pod.pending or pod.marking.group:
             key = pod.group_key
             groups.setdefault(key, Group(Roster(key), len(groups))).roster.put(pod.uid, pod)
-    queue = Queue(cache, search_budget)
+    queue = Queue(cache, search_budget, levels)
     placed: dict[Group, list[Tenant]] = {}
     for group in groups.values():
         if any(pod.pending for pod in group.roster.members.values()):
             placed[group] = []
             _review(group, queue)
+    remarks: dict[Group, str] = {}
     order = sorted(placed, key=lambda group: group.rank)
     cache.take_changes()
     while first := queue.first():
         result = queue.start(first).run()
-        queue.keep(first, result.keep)
+        queue.keep(first, result.kept)
         first.outcome = result.outcome
         for tenant in result.outcome.tenants:
             cache.reserve(tenant)
@@ -44,9 +49,10 @@ def dry_run(cache: Cache, search_budget: float) -> list[Decision]:
             placed[first].append(tenant)
         if result.outcome.tenants:
             _review(first, queue)
+            remarks[first] = result.outcome.reason
         for helped in queue.helped_by(cache.take_changes()):
             queue.due.add(helped)
-    return [_decision(group, placed[group]) for group in order]
+    return [_decision(group, placed[group], remarks.get(group, ""), cache) for group in order]
 
 
 def _review(group: Group, queue: Queue) -> None:
@@ -57,10 +63,11 @@ def _review(group: Group, queue: Queue) -> None:
         queue.due.add(group)
 
 
-def _decision(group: Group, tenants: list[Tenant]) -> Decision:
+def _decision(group: Group, tenants: list[Tenant], remark: str, cache: Cache) -> Decision:
     unplaced = tuple(pod.name for pod in group.roster.members.values() if pod.pending)
     started_now = tenants and not group.standing.missing
     verdict = Verdict.PLACED if started_now or group.outcome is None else group.outcome.verdict
-    reason = group.wording(group.outcome.reason) if group.outcome else ""
+    reason = group.wording(group.outcome.reason) if group.outcome else remark and f"{group.roster.subject} {remark}"
     ordered = tuple(sorted(tenants, key=lambda tenant: (len(tenant.pod.name), tenant.pod.name)))
-    return Decision(group.key, verdict, reason, ordered, unplaced)
+    cost = prices_of(cache.devices.catalog(cache.table)).cost(tenants)
+    return Decision(group.key, verdict, reason, ordered, unplaced, tuple(cost))

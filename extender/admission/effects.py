@@ -65,6 +65,15 @@ class Commit:
 
 
 @dataclass(frozen=True, slots=True)
+class Evict:
+    """Answer with `Admission.evicted`."""
+
+    group: GroupKey
+    victims: tuple[Pod, ...]
+    message: str  # for each victim's Event
+
+
+@dataclass(frozen=True, slots=True)
 class Answer:
     """End an open bind call."""
 
@@ -76,6 +85,7 @@ class Milestone(StrEnum):
     PLANNED = "planned"
     REFUSED = "refused"
     VETOED = "vetoed"
+    PREEMPTS = "preempts"
     TIMED_OUT = "timed out"
     BOUND = "bound"
     BIND_FAILED = "bind failed"
@@ -90,4 +100,4 @@ class Report:
     detail: str = ""
 
 
-Effect = Mark | Announce | Allocate | Tidy | Commit | Answer | Report
+Effect = Mark | Announce | Allocate | Tidy | Commit | Evict | Answer | Report

@@ -60,6 +60,7 @@ class Group:
     silences: int = 0  # silent vetoes since it was last bound
     rests: int = 0  # back-offs since then
     rest_until: float = 0.0
+    beyond_keeping: bool = False  # no room that could be kept would let it fit
     unbound: set[str] = field(default_factory=set)  # members whose Binding is under way
     failures: dict[str, str] = field(default_factory=dict)  # of the commit under way, by pod UID
 
@@ -77,7 +78,7 @@ class Group:
             raise AssertionError(f"{self.key} cannot go from {self.state} to {state}")
         self.state = state
 
-    def request(self) -> Request:
+    def request(self, levels: tuple[str, ...] = ()) -> Request:
         planned = self.plan.tenants if self.plan else {}
         members = tuple(
             Member(
@@ -88,7 +89,10 @@ class Group:
             )
             for pod in self.standing.pending
         )
-        return Request(members, self.standing.quorum, self.vetoes.favoured, self.vetoes.avoided)
+        standing, vetoes = self.standing, self.vetoes
+        running = tuple(Tenant(pod, pod.node, pod.grants or ()) for pod in self.roster.running())
+        aims = standing.objective, standing.ceiling
+        return Request(members, standing.quorum, vetoes.favoured, vetoes.avoided, running, *aims, levels)
 
     def wording(self, reason: str) -> str:
         started = (

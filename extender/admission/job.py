@@ -1,19 +1,21 @@
 """One search, ready to run away from the event loop."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from extender.admission.group import Group
 from extender.cache.snapshot import Snapshot
-from extender.model.placement import Outcome, Request, Tenant, Verdict
+from extender.model.placement import Outcome, Request, Tenant
 from extender.placement.budget import Budget
-from extender.placement.keeping import room_to_keep
+from extender.placement.keeping import Kept, room_to_keep
+from extender.placement.preemption import Rights, preempt
 from extender.placement.search import search
 
 
 @dataclass(frozen=True, slots=True)
 class Result:
     outcome: Outcome
-    keep: tuple[Tenant, ...] = ()
+    kept: Kept = field(default_factory=Kept)
+    victims: tuple[Tenant, ...] | None = None  # if it has a place by preemption; empty when they are already ending
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -21,13 +23,17 @@ class Job:
     group: Group  # only names the group: `run` must not read it
     snapshot: Snapshot
     request: Request
-    keep_for: int  # how many members to keep freed room for, should they not fit
     seconds: float
+    need: Request  # the members that freed room may be kept, or pods evicted, for
+    places: int = 0  # how many placements' worth to keep
+    rights: Rights | None = None
 
     def run(self) -> Result:
         budget = Budget(self.seconds)
         outcome = search(self.snapshot, self.request, budget)
-        if outcome.verdict is not Verdict.WAITING or not self.keep_for:
+        if not outcome.lacks_room:
             return Result(outcome)
-        kept = replace(self.request, members=self.request.members[: self.keep_for])
-        return Result(outcome, room_to_keep(self.snapshot, kept, budget))
+        if self.rights and (found := preempt(self.snapshot, self.need, self.rights, budget)):
+            ending = replace(outcome, reason="has a place once pods that are being evicted or deleted have ended.")
+            return Result(ending, Kept(found.tenants), found.victims)
+        return Result(outcome, room_to_keep(self.snapshot, self.need, budget, self.places) if self.places else Kept())

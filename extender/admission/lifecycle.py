@@ -1,24 +1,27 @@
 """A group's way from the queue to its Bindings, and back when something goes wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
 from extender.admission.barrier import Barrier
 from extender.admission.claims import Sweeper, claim_orders
-from extender.admission.effects import Allocate, Commit, Effect, Milestone, Report
+from extender.admission.effects import Allocate, Announce, Commit, Effect, Evict, Milestone, Report
 from extender.admission.group import Group, Plan, State
 from extender.admission.job import Job, Result
+from extender.admission.keepers import FirstInLine
 from extender.admission.marks import Marks
 from extender.admission.notices import Notices
+from extender.admission.preempting import Preempting
 from extender.admission.queue import Queue
 from extender.admission.settings import Settings
 from extender.admission.timers import Timers
 from extender.admission.vetoes import Vetoes
 from extender.cache.cluster import Cache
 from extender.model.placement import Outcome, Tenant, Verdict
-from extender.model.pod import Pod
+from extender.model.pod import GroupKey, Pod
 from extender.model.words import plural
+from extender.placement.keeping import Kept
 from extender.placement.recheck import still_fits
 
 SILENCE = 3.0  # longer than kube-scheduler's longest back-off in the shipped configuration
@@ -28,12 +31,16 @@ UNDECIDED_REST = 6  # times the budget, so that one hard group cannot keep the s
 
 
 class Lifecycle:
-    def __init__(self, cache: Cache, settings: Settings, effects: list[Effect]) -> None:
+    def __init__(
+        self, cache: Cache, settings: Settings, effects: list[Effect], groups: Mapping[GroupKey, Group]
+    ) -> None:
         self._cache = cache
         self._settings = settings
         self._effects = effects
         self._tokens = (f"{settings.instance}-{number}" for number in count())
-        self.queue = Queue(cache, settings.search_budget)
+        self.queue = Queue(cache, settings.search_budget, settings.topology_levels)
+        self.first_in_line = FirstInLine(settings.reserve_after)
+        self.preempting = Preempting(cache, groups, settings.preempt)
         self.barrier = Barrier(effects)
         self.marks = Marks(settings.instance)
         self.notices = Notices(self.marks)
@@ -56,24 +63,26 @@ class Lifecycle:
             self._enqueue(group, now)
 
     def retry_helped(self, now: float) -> None:
+        self.queue.now = now
         while changes := self._cache.take_changes():
             self.sweeper.suspect(changes.claims)
-            for group in self.queue.helped_by(changes):
-                if group.state is State.SEARCHING:
-                    self._job_outdated = True
-                else:
-                    self._enqueue(group, now)
+            self._retry(self.queue.helped_by(changes), now)
+            if changes.freed or changes.budgets:
+                self.preempting.retry_thwarted(now)
             if changes.nodes or changes.volumes or changes.catalog:
                 for group in [group for group in self.plans if group.state is State.GATHERING]:
                     if not self._plan_holds(group):
                         self._enqueue(group, now)
 
-    def next_job(self) -> Job | None:
+    def next_job(self, now: float) -> Job | None:
         group = None if self.job else self.queue.first()
         if group is None:
             return None
         group.move(State.SEARCHING)
-        self.job, self._job_outdated = self.queue.start(group), False
+        # A group that kube-scheduler has vetoed lacks something else than room.
+        places = 0 if group.vetoes else self.first_in_line.places(group, now)
+        rights = None if group.vetoes else self.preempting.rights(group)
+        self.job, self._job_outdated = self.queue.start(group, places, rights), False
         return self.job
 
     def searched(self, job: Job, result: Result, now: float) -> None:
@@ -82,20 +91,33 @@ class Lifecycle:
             return  # its members changed meanwhile
         if outcome.verdict is Verdict.PLACED:
             if still_fits(self.queue.view(job.request.pods, group.rank), outcome.tenants):
+                for tenant in outcome.tenants if outcome.reason else ():
+                    self._effects.append(Announce(tenant.pod, f"{group.roster.subject} {outcome.reason}"))
                 self._steer(group, outcome.tenants, now)
             else:
                 self._enqueue(group, now)
             return
+        if result.victims and not self._evict(job, result):
+            self._enqueue(group, now)
+            return
         if group.vetoes and outcome.verdict is Verdict.WAITING:
-            outcome = replace(outcome, reason=group.vetoes.reason)
+            outcome = replace(outcome, reason=group.vetoes.reason, lacks_room=False)
         if outcome.verdict is Verdict.UNDECIDED:
             group.rest_until = now + UNDECIDED_REST * job.seconds
         if outcome != group.outcome:
             self._report(group, Milestone.REFUSED, outcome.reason)
+            group.beyond_keeping = False
         self._explain(group, outcome, now)
         self._abandon(group)
-        self.queue.keep(group, result.keep)
+        self.queue.keep(group, result.kept)
         group.move(State.REFUSED)
+        group.beyond_keeping |= bool(job.places and not result.kept)
+        if outcome.lacks_room and not group.beyond_keeping:
+            self.first_in_line.lacks_room(group, now)
+        else:
+            self._retry(self.first_in_line.drop(group), now)
+        if job.rights and outcome.lacks_room and result.victims is None:
+            self.preempting.thwarted.add(group)
         if group.vetoes and group not in self.timers:
             self.timers.set(group, now + group.vetoes.life)
         if self._job_outdated:
@@ -154,13 +176,24 @@ class Lifecycle:
         for uid, error in failures.items():
             self._let_go(uid, error)
         if len(failures) < len(tenants):
-            self.queue.keep(group, tuple(tenants[uid] for uid in failures))
+            self.queue.keep(group, Kept(tuple(tenants[uid] for uid in failures)))
         failure = min(failures.values())
         self._report(group, Milestone.BIND_FAILED, failure)
         self._set_back(group, now)
         self._explain(group, Outcome(Verdict.WAITING, f"could not be bound whole: {failure.rstrip('.')}."), now)
 
+    def evicted(self, group: Group | None, refusals: Mapping[str, str], now: float) -> None:
+        self.preempting.spared(refusals)
+        if refusals and group and group.state in (State.REFUSED, State.QUEUED, State.SEARCHING):
+            self._set_back(group, now)
+            self._explain(
+                group, Outcome(Verdict.WAITING, f"would preempt, but {min(refusals.values()).rstrip('.')}."), now
+            )
+            self.queue.keep(group, Kept())
+            self._enqueue(group, now)
+
     def tick(self, now: float) -> None:
+        self._retry([*self.first_in_line.tick(now), *self.preempting.timers.expired(now)], now)
         for group in self.timers.expired(now):
             if group.state is State.GATHERING:
                 self._check_stall(group, now)
@@ -168,6 +201,30 @@ class Lifecycle:
             if group.state is not State.RESTING:
                 group.vetoes.expire()
             self._enqueue(group, now)
+
+    def _retry(self, groups: Iterable[Group], now: float) -> None:
+        for group in groups:
+            if group.state is State.SEARCHING:
+                self._job_outdated = True
+            elif group.state is State.REFUSED:
+                self._enqueue(group, now)
+
+    def _evict(self, job: Job, result: Result) -> bool:
+        """False if the cluster has moved on, so that these victims would no longer do."""
+        assert result.victims and job.rights
+        group, cluster = job.group, self.queue.view(job.request.pods, job.group.rank, every_claim=True)
+        going = job.rights.evicted | {tenant.pod.uid for tenant in result.victims}
+        leaving = [
+            t for own in cluster.tenants.values() for t in own if t.pod.node and (t.pod.deleting or t.pod.uid in going)
+        ]
+        if not still_fits(cluster.vacated(leaving), result.kept.tenants):
+            return False
+        victims = tuple(tenant.pod for tenant in result.victims)
+        self.preempting.evicting(victims)
+        preemptor = f"{group.roster.subject} in namespace {group.key.namespace}, of priority {group.standing.priority}"
+        self._effects.append(Evict(group.key, victims, f"Preempted by {preemptor}."))
+        self._report(group, Milestone.PREEMPTS, plural(len(victims), "pod"))
+        return True
 
     def _enqueue(self, group: Group, now: float) -> None:
         self.queue.remove(group)
@@ -188,12 +245,14 @@ class Lifecycle:
             group.outcome = None
             self.notices.withdraw(group)
         self._abandon(group)
-        self._leave_queue(group)
+        self._leave_queue(group, now)
         group.move(state)
 
-    def _leave_queue(self, group: Group) -> None:
+    def _leave_queue(self, group: Group, now: float) -> None:
         self.queue.remove(group)
-        self.queue.keep(group, ())
+        self.queue.keep(group, Kept())
+        self.preempting.forget(group)
+        self._retry(self.first_in_line.drop(group), now)
         self.timers.cancel(group)
 
     def _explain(self, group: Group, outcome: Outcome, now: float) -> None:
@@ -228,7 +287,7 @@ class Lifecycle:
                 self.barrier.answer(uid, f"{group.roster.subject} was planned again, with this pod on {tenant.node}")
             self._cache.reserve(tenant)
         group.plan = self.plans[group] = plan
-        self._leave_queue(group)
+        self._leave_queue(group, now)
         return plan
 
     def _abandon(self, group: Group) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from extender.model import names
 from extender.model.claim import Claim
+from extender.model.money import Money
 from extender.model.placement import Outcome, Verdict
 from extender.model.pod import GroupKey, Owner, Phase, Pod
 
@@ -17,6 +18,9 @@ class Standing:
     missing: int = 0  # how far a group with running members is short of its size
     priority: int = 0
     since: float = 0.0
+    ready_since: float = 0.0  # when its quorum was there
+    objective: str = ""
+    ceiling: Money | None = None
     held: Outcome | None = None  # why there is nothing to search for
 
     def requires(self, pod: Pod) -> bool:
@@ -45,6 +49,13 @@ class Roster:
             self._outlasted.update(other.uid for other in waiting if not _namesakes(pod.owner, other.owner))
         return old is None or _unmarked(old) != _unmarked(pod)
 
+    def running(self) -> list[Pod]:
+        return [pod for pod in self.members.values() if pod.running]
+
+    def size(self) -> int:
+        """How many members it cannot do without. All of them, if that is not known."""
+        return max((pod.marking.size or 0 for pod in self.members.values()), default=0) or len(self.members)
+
     def standing(self) -> Standing:
         if not any(pod.pending for pod in self.members.values()):
             return Standing()
@@ -57,9 +68,15 @@ class Roster:
         pending = sorted((pod for pod in waiting if not pod.gates), key=lambda p: (p.created, len(p.name), p.name))
         base = Standing(tuple(pending), priority=min(p.priority for p in live), since=min(p.created for p in live))
         sizes = {pod.marking.size: pod for pod in sorted(live, key=lambda p: p.name, reverse=True) if pod.marking.size}
-        if fault := self._fault(waiting, sizes):
+        if fault := self._fault(waiting, sizes) or _disagreement(live):
             return replace(base, held=Outcome(Verdict.INVALID, f"is invalid: {fault}."))
         size = next(iter(sizes), 1)
+        base = replace(
+            base,
+            ready_since=pending[: 1 if running else size][-1].created if pending else 0.0,
+            objective=next(filter(None, (pod.marking.objective for pod in live)), ""),
+            ceiling=next(filter(None, (pod.marking.ceiling for pod in live)), None),
+        )
         succeeded = self._succeeded_in_this_run(members, live)
         if running or succeeded or any(pod.uid in self._outlasted for pod in waiting):
             missing = max(0, size - len(running) - succeeded) if running else 0
@@ -117,6 +134,16 @@ def _without_replaced_owners(members: Collection[Pod]) -> list[Pod]:
 
 def _namesakes(one: Owner | None, other: Owner | None) -> bool:
     return bool(one and other and (one.kind, one.name) == (other.kind, other.name) and one.uid != other.uid)
+
+
+def _disagreement(live: list[Pod]) -> str:
+    for key, values in (
+        (names.OBJECTIVE, {pod.marking.objective for pod in live}),
+        (names.MAX_HOURLY_COST, {pod.marking.ceiling for pod in live}),
+    ):
+        if len(stated := sorted(str(value) for value in values if value)) > 1:
+            return f"its members disagree on {key}: {' and '.join(stated[:3])}"
+    return ""
 
 
 def _incomplete(present: int, size: int, gated: list[Pod]) -> Outcome:

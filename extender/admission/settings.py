@@ -4,6 +4,19 @@ from dataclasses import dataclass
 
 from extender.placement.budget import DEFAULT_SECONDS
 
+# The widest first. A level that no node has is skipped.
+DEFAULT_LEVELS = (
+    "topology.kubernetes.io/region",
+    "topology.kubernetes.io/zone",
+    "cloud.google.com/gce-topology-block",
+    "cloud.google.com/gce-topology-subblock",
+    "topology.k8s.aws/network-node-layer-1",
+    "topology.k8s.aws/network-node-layer-2",
+    "topology.k8s.aws/network-node-layer-3",
+    "nvidia.com/gpu.clique",
+    "kubernetes.io/hostname",
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Settings:
@@ -12,3 +25,6 @@ class Settings:
     search_budget: float = DEFAULT_SECONDS
     nominate: bool = True
     instance: str = "0"  # differs between runs, so that an earlier run's plan is never taken for the current one
+    reserve_after: float = 300.0
+    preempt: bool = True
+    topology_levels: tuple[str, ...] = DEFAULT_LEVELS

@@ -13,7 +13,13 @@ from extender.placement.passing import open_nodes, scores
 
 def needs_plan(pod: Pod) -> bool:
     """kube-scheduler checks neither devices nor, here, affinity and spread. A lone pod with any is a group of one."""
-    return bool(pod.marking.group or pod.marking.fault or pod.demand.selectors or pod.demand.wants_devices)
+    return bool(
+        pod.marking.group
+        or pod.marking.fault
+        or pod.marking.has_aims
+        or pod.demand.selectors
+        or pod.demand.wants_devices
+    )
 
 
 def rank_of(pod: Pod) -> Rank:

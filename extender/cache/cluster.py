@@ -13,6 +13,7 @@ from extender.cache.snapshot import DEEPEST_OVERDRAFT, Snapshot
 from extender.cache.volumes import Volumes
 from extender.model.claim import ClaimClass
 from extender.model.device import Grant
+from extender.model.disruption import DisruptionBudget
 from extender.model.dra import ClaimKey, DeviceClass, ResourceClaim, Slice
 from extender.model.frozen import Labels
 from extender.model.node import Node
@@ -36,6 +37,7 @@ class Changes:
     volumes: bool = False
     catalog: bool = False  # pools or classes
     grants_freed: bool = False
+    budgets: bool = False  # a disruption budget allows more than it did
     claims: set[ClaimKey] = field(default_factory=set)  # that changed, or gained or lost a user
 
     def __bool__(self) -> bool:
@@ -49,6 +51,8 @@ class Cache:
         self.nodes: dict[str, Node] = {}
         self.pods: dict[str, Pod] = {}
         self.volumes = Volumes()
+        self.disruption_budgets: dict[tuple[str, str], DisruptionBudget] = {}
+        self.priorities: Counter[int] = Counter()  # of tenants
         self.devices = Devices()
         self.census = Census()
         self._unreadable: dict[str, str] = {}  # nodes by pod UID, where an allocation cannot be read
@@ -114,6 +118,11 @@ class Cache:
     def set_storage_class(self, name: str, storage_class: StorageClass | None) -> None:
         self._changes.volumes |= _store(self.volumes.classes, name, storage_class)
 
+    def set_disruption_budget(self, key: tuple[str, str], budget: DisruptionBudget | None) -> None:
+        old = self.disruption_budgets.get(key)
+        if _store(self.disruption_budgets, key, budget) and old:
+            self._changes.budgets |= not budget or budget.allowed > old.allowed or budget.selector != old.selector
+
     def set_pool(self, name: str, pool: Pool | None) -> None:
         self._catalog_changed(_store(self.devices.pools, name, pool))
 
@@ -164,8 +173,11 @@ class Cache:
                 self._refresh_free(node, used)
         return self._table
 
-    def snapshot(self, pods: list[Pod]) -> Snapshot:
-        """As these pods see the cluster: their own reservations do not stand in their way."""
+    def snapshot(self, pods: list[Pod], every_claim: bool = False) -> Snapshot:
+        """As these pods see the cluster: their own reservations do not stand in their way.
+
+        `every_claim` is for asking what other pods' leaving would free.
+        """
         table, known = self.table, self.devices.claims
         claims = {key: known[key] for pod in pods for key in pod.claim_keys if key in known}
         # Who keeps each allocation that Muster wrote. If only these pods' own plan does, it can still change.
@@ -185,7 +197,7 @@ class Cache:
             self.devices.catalog(table),
             self.devices.ledger,
             frozenset(self._unreadable.values()),
-            claims,
+            known.copy() if every_claim else claims,
             frozenset(claim.key for claim, uids in keepers.items() if not uids),
             mix=self.census.mix,
         )
@@ -222,6 +234,7 @@ class Cache:
             del self._used[tenant.node]
         self._refresh_free(tenant.node, requests)
         self.devices.enter(tenant.grants, tenant.node, sign)
+        _store(self.priorities, tenant.pod.priority, self.priorities[tenant.pod.priority] + sign or None)
         self.census.count(tenant.pod.demand, sign)
 
     def _refresh_free(self, node: str, resources: Collection[str]) -> None:

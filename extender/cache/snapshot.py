@@ -27,7 +27,7 @@ class Snapshot:
     catalog: Catalog
     ledger: Ledger
     unreadable: frozenset[str]  # nodes with a pod whose allocation cannot be read
-    resource_claims: Mapping[ClaimKey, ResourceClaim]  # those that the pods name
+    resource_claims: Mapping[ClaimKey, ResourceClaim]  # at least those that the pods name
     abandoned_claims: frozenset[ClaimKey]  # allocated by Muster for pods that never came
     mix: Mix = NO_MIX
 
@@ -40,6 +40,13 @@ class Snapshot:
             tenants[node] = tuple(tenant for tenant in tenants[node] if tenant.pod.uid not in uids)
         neighbours = tuple(tenant for tenant in self.neighbours if tenant.pod.uid not in uids)
         return replace(self._shifted(leaving, +1), tenants=tenants, neighbours=neighbours)
+
+    def vacated(self, leaving: Collection[Tenant]) -> "Snapshot":
+        """Without these tenants, and without the allocations of ResourceClaims that only they use."""
+        uids = {tenant.pod.uid for tenant in leaving}
+        claims = filter(None, map(self.resource_claims.get, {key for t in leaving for key in t.pod.claim_keys}))
+        unused = [claim for claim in claims if claim.allocation and all(c.uid in uids for c in claim.consumers)]
+        return (self.unallocated(unused) if unused else self).without(leaving)
 
     def with_(self, coming: Collection[Tenant]) -> "Snapshot":
         if not coming:

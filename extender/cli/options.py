@@ -36,3 +36,19 @@ KubeconfigOption = Annotated[
 SearchBudgetOption = Annotated[
     float, duration_option("MUSTER_SEARCH_BUDGET", "How long the exact search may work on one group, such as 5s.")
 ]
+LevelsOption = Annotated[
+    str | None,
+    typer.Option(
+        envvar="MUSTER_TOPOLOGY_LEVELS",
+        metavar="KEY,...",
+        help="Node labels that a topology preference widens through, the widest first.",
+    ),
+]
+
+
+def levels(text: str | None) -> tuple[str, ...]:
+    from extender.admission.settings import DEFAULT_LEVELS
+    from extender.readers.marking import read_label_key
+
+    keys = DEFAULT_LEVELS if text is None else filter(None, map(str.strip, text.split(",")))
+    return tuple(read_label_key("each of --topology-levels", key) for key in keys)

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from extender.cli.options import NOT_PLACED, KubeconfigOption, Output, OutputOption, SearchBudgetOption
+from extender.cli.options import (
+    NOT_PLACED,
+    KubeconfigOption,
+    LevelsOption,
+    Output,
+    OutputOption,
+    SearchBudgetOption,
+    levels,
+)
 from extender.placement.budget import DEFAULT_SECONDS
 
 
@@ -15,6 +23,7 @@ def plan(
     live: Annotated[bool, typer.Option("--live", help="Take nodes and running pods from the cluster.")] = False,
     kubeconfig: KubeconfigOption = None,
     search_budget: SearchBudgetOption = DEFAULT_SECONDS,
+    topology_levels: LevelsOption = None,
 ) -> None:
     """Say where groups would go, changing nothing."""
     from extender.admission.dry_run import dry_run
@@ -22,7 +31,7 @@ def plan(
     from extender.cli.printing import print_json, print_table
     from extender.exports.plan import plain, plan_json, plan_table
 
-    decisions = dry_run(load(files, live, kubeconfig), search_budget)
+    decisions = dry_run(load(files, live, kubeconfig), search_budget, levels(topology_levels))
     if output is Output.JSON:
         print_json(plan_json(decisions))
     elif decisions:

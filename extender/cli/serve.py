@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from extender.cli.options import KubeconfigOption, SearchBudgetOption, duration_option
+from extender.cli.options import KubeconfigOption, LevelsOption, SearchBudgetOption, duration_option, levels
 from extender.model.errors import InputError
 from extender.placement.budget import DEFAULT_SECONDS
 
@@ -34,6 +34,12 @@ def serve(
     bind_timeout: Annotated[
         float, duration_option("MUSTER_BIND_TIMEOUT", "Give up a plan when no member has arrived for this long.")
     ] = 120,
+    reserve_after: Annotated[
+        float,
+        duration_option("MUSTER_RESERVE_AFTER", "Keep freed room for the first in line once it has waited this long."),
+    ] = 300,
+    preempt: Annotated[bool, typer.Option(envvar="MUSTER_PREEMPT", help="Evict pods of lower priority.")] = True,
+    topology_levels: LevelsOption = None,
     search_budget: SearchBudgetOption = DEFAULT_SECONDS,
     nominate: Annotated[
         bool,
@@ -55,7 +61,16 @@ def serve(
     logging.getLogger("extender").setLevel(log_level.upper())
     sys.setswitchinterval(0.001)  # how long the search's thread can keep `filter` waiting
     profiles = frozenset(name for given in scheduler_name or ["muster"] for name in given.split(",") if name)
-    settings = Settings(profiles, bind_timeout, search_budget, nominate, instance=secrets.token_hex(4))
+    settings = Settings(
+        profiles,
+        bind_timeout,
+        search_budget,
+        nominate,
+        secrets.token_hex(4),
+        reserve_after,
+        preempt,
+        levels(topology_levels),
+    )
     uvloop.run(run_service(kubeconfig, *addresses, settings))
 
 

@@ -28,6 +28,7 @@ def plan_json(decisions: Sequence[Decision]) -> Json:
                     for t in decision.tenants
                 ],
                 "unplaced": list(decision.unplaced),
+                **({"hourlyCost": list(map(str, decision.cost))} if decision.cost else {}),
             }
             for decision in decisions
         ]

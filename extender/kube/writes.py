@@ -54,12 +54,16 @@ class Writes:
                 await asyncio.sleep(error.retry_after)
 
     async def announce(self, announce: Announce) -> None:
-        pod = announce.pod
+        await self.event(announce.pod, WAITING, announce.reason)
+
+    async def event(self, pod: Pod, reason: str, message: str) -> None:
+        """One for each pod and reason."""
+        suffix = pod.uid[:13] if reason == WAITING else f"{reason.lower()}-{pod.uid[:8]}"
         involved = {"kind": "Pod", "namespace": pod.namespace, "name": pod.name, "uid": pod.uid}
         async with self._announcing:
             for attempt in range(EVENT_TRIES):
                 try:
-                    await self._set_event(involved, pod.uid[:13], WAITING, announce.reason)
+                    await self._set_event(involved, suffix, reason, message)
                     return
                 except ApiError as error:
                     if not error.transient or attempt == EVENT_TRIES - 1:

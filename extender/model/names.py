@@ -8,6 +8,10 @@ REQUIRED = PREFIX + "required"
 CLAIMS = PREFIX + "claims"
 MATCH_ATTRIBUTES = PREFIX + "match-attributes"
 GPU_SELECTOR = PREFIX + "gpu-selector"
+TOPOLOGY_REQUIRED = PREFIX + "topology-required"
+TOPOLOGY_PREFERRED = PREFIX + "topology-preferred"
+OBJECTIVE = PREFIX + "objective"
+MAX_HOURLY_COST = PREFIX + "max-hourly-cost"
 
 # Written by Muster.
 ALLOCATION = PREFIX + "allocation"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from extender.model.device import Grant
+from extender.model.money import Money
 from extender.model.pod import Pod
 
 
@@ -41,6 +42,10 @@ class Request:
     quorum: int
     favoured: frozenset[str] = frozenset()
     avoided: frozenset[str] = frozenset()
+    running: tuple[Tenant, ...] = ()  # the group's members that have a node
+    objective: str = ""
+    ceiling: Money | None = None
+    levels: tuple[str, ...] = ()  # topology keys, the widest first
 
     @property
     def pods(self) -> list[Pod]:
@@ -52,3 +57,4 @@ class Outcome:
     verdict: Verdict
     reason: str = ""
     tenants: tuple[Tenant, ...] = ()
+    lacks_room: bool = False  # it waits only for other pods to leave

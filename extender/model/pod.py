@@ -9,6 +9,7 @@ from extender.model.constraints import ANY_NODE, AffinityTerm, HostPort, NodeRul
 from extender.model.device import Grant
 from extender.model.dra import ClaimKey, ClaimReference
 from extender.model.frozen import NO_LABELS, Amounts, Labels
+from extender.model.money import Money
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,14 @@ class Marking:
     size: int | None = None
     required: bool = False
     fault: str = ""  # why the pod's annotations cannot be read
+    topology_required: str = ""
+    topology_preferred: str = ""
+    objective: str = ""
+    ceiling: Money | None = None
+
+    @property
+    def has_aims(self) -> bool:
+        return bool(self.topology_required or self.topology_preferred or self.objective or self.ceiling)
 
 
 class Owner(NamedTuple):
@@ -87,6 +96,9 @@ class Pod:
     deleting: bool = False
     gates: tuple[str, ...] = ()
     grants: tuple[Grant, ...] | None = ()  # of a bound pod; None if its allocation cannot be read
+    preempts: bool = True
+    deadline: float = 0.0  # activeDeadlineSeconds, if it has any
+    ends: float = 0.0  # when that runs out, once it is on a node
     # The rest is read only while the pod has no node.
     version: str = ""
     plan: str = ""

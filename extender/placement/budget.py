@@ -13,8 +13,13 @@ class Undecided(Exception):
 
 
 class Budget:
-    def __init__(self, seconds: float = DEFAULT_SECONDS) -> None:
+    def __init__(self, seconds: float = DEFAULT_SECONDS, within: "Budget | None" = None) -> None:
         self.seconds = self.left = seconds
+        self._within = within
+
+    def part(self, share: float) -> "Budget":
+        """What is spent from it is spent from this one too."""
+        return Budget(min(self.left, self.seconds * share), self)
 
     def check(self) -> None:
         if self.left <= 0:
@@ -32,5 +37,8 @@ class Budget:
     def solve(self, solver: "CpSolver", model: "CpModel") -> "CpSolverStatus":
         solver.parameters.max_time_in_seconds = max(self.left, 0.0)
         status = solver.solve(model)
-        self.left -= solver.wall_time
+        budget: Budget | None = self
+        while budget:
+            budget.left -= solver.wall_time
+            budget = budget._within
         return status

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from extender.cache.nodes import Floats, Ints, Mask, NodeTable
+from extender.cache.nodes import Column, Floats, Ints, Mask, NodeTable
 from extender.model.placement import Member, Outcome
 from extender.model.pod import Pod
 from extender.placement.devices.filling import DeviceFilling
@@ -55,6 +55,18 @@ class Shape:
         return room if self.device_room is None else np.minimum(room, self.device_room)
 
 
+@dataclass(frozen=True, slots=True)
+class Wish:
+    """Some shapes must, or would rather, share one value of a column."""
+
+    key: str
+    column: Column[str]
+    shapes: frozenset[int]
+    required: bool
+    homes: Mask | None = None  # the nodes of running members that have the same wish
+    wider: tuple[str, ...] = ()  # the levels to fall back on, the nearest first
+
+
 @dataclass(eq=False, slots=True)
 class Problem:
     nodes: NodeTable
@@ -67,6 +79,9 @@ class Problem:
     packer: Packer | None = None  # if there is a mix to pack for
     survey: Survey | None = None  # if any member has claims
     obstacle: Outcome | None = None  # something that a member names is missing or wrong
+    wishes: list[Wish] = field(default_factory=list)
+    spread: bool = False
+    remark: str = ""  # for a group that is placed all the same
 
     @property
     def size(self) -> int:

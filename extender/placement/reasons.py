@@ -3,11 +3,14 @@
 A reason holds only figures that belong to its cause. It is written to pods, and each change costs a write apiece.
 """
 
+import numpy as np
+
+from extender.cache.nodes import ABSENT
 from extender.model.quantity import CPU, MEMORY, PODS, format_amount, is_extended
 from extender.model.words import listed, plural
 from extender.placement.bounds import Bounds, ResourceBound, ShapeBound
 from extender.placement.devices import reasons as device_reasons
-from extender.placement.problem import Problem, Shape
+from extender.placement.problem import Problem, Shape, Wish
 
 
 def needs(problem: Problem) -> str:
@@ -16,6 +19,7 @@ def needs(problem: Problem) -> str:
     for shape in problem.shapes:
         counts[_asks(shape)] = counts.get(_asks(shape), 0) + shape.count
     shapes = listed([f"{count} x ({asks})" for asks, count in counts.items()], " + ")
+    shapes += "".join(f" in one {wish.key}" for wish in problem.wishes if wish.required)
     return f"needs {shapes}" if problem.minimum == problem.size else f"needs {problem.minimum} of {shapes}"
 
 
@@ -29,6 +33,9 @@ def shortfall(problem: Problem, when_empty: bool) -> str:
 def _shortfall(problem: Problem, when_empty: bool) -> str:
     bounds = Bounds(problem)
     even = "even on empty nodes " if when_empty else ""
+    wish = next((wish for wish in problem.wishes if wish.required), None)
+    if wish and (best := _best_domain(problem, bounds, wish)):
+        return even + best
     if bounds.short_shapes:
         return even + _short_shape(problem, bounds.short_shapes[0], when_empty)
     if bounds.short_resources:
@@ -59,6 +66,27 @@ def _asks(shape: Shape) -> str:
     return listed(claims + amounts, ", ", 6) or "no requests"
 
 
+def _best_domain(problem: Problem, bounds: Bounds, wish: Wish) -> str:
+    """Nothing if no member has room anywhere, since the nodes then tell more."""
+    codes, inside = wish.column.codes, wish.column.codes != ABSENT
+    shapes = [problem.shapes[index] for index in wish.shapes]
+    rooms = [np.bincount(codes[inside], bounds.rooms[s.index][inside], 1).clip(0, s.count) for s in shapes]
+    if not all(room.any() for room in rooms) or any(
+        bound.shape.index not in wish.shapes for bound in bounds.short_shapes
+    ):
+        return ""
+    domain = int(np.argmax(np.sum(rooms, axis=0)))
+    confined = Bounds(problem.confined(wish.shapes, codes == domain))
+    named = f"{wish.key} {wish.column.values[domain]}"
+    if not confined.refuse:
+        return f"no one {wish.key} holds them all, though {named} comes close"
+    limits = [str(bound.rule) for bound in confined.shapes if bound.rule]
+    under = f" under their {limits[0]}" if limits else ""
+    return (
+        f"{named} has room for {'at most ' * (len(problem.shapes) > 1)}{min(confined.most, problem.minimum - 1)}{under}"
+    )
+
+
 def _short_shape(problem: Problem, bound: ShapeBound, when_empty: bool) -> str:
     shape = bound.shape
     room = f"there is room for {bound.most or 'none'}"
@@ -66,7 +94,7 @@ def _short_shape(problem: Problem, bound: ShapeBound, when_empty: bool) -> str:
         like = f"of the {shape.count} like {shape.pod.name}"
         room = f"{room} {like}" if shape.count > 1 else f"there is no room for {shape.pod.name}"
     limits = [str(bound.rule)] if bound.rule else [problem.tokens[t] for t in shape.needs if t in problem.tokens]
-    under = f" under their {listed(limits, ', ')}" if limits and bound.most else ""
+    under = f" under their {listed(limits, ', ')}" if limits and (bound.most or bound.rule) else ""
     return room + under + _nodes(problem, shape, when_empty)
 
 

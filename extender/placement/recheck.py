@@ -26,6 +26,8 @@ def still_fits(snapshot: Snapshot, tenants: Collection[Tenant]) -> bool:
             for resource, need in shape.needs.items():
                 taken[resource, node] += need * count
     fits = all(amount <= int(problem.free[resource][node]) for (resource, node), amount in taken.items())
+    for wish in problem.wishes:
+        fits &= not wish.required or len({wish.column.codes[n] for shape in wish.shapes for n in layout[shape]}) == 1
     return fits and problem.accepts(layout) and _grants_stand(problem, layout, planned)
 
 

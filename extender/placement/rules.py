@@ -23,6 +23,7 @@ class Tally:
     carrying: Ints
     matching: Ints
     both: Ints
+    spent: int = 0
 
 
 @dataclass(eq=False)
@@ -34,7 +35,8 @@ class Rule(ABC):
     matchers: frozenset[int]
 
     def tally(self, layout: Layout) -> Tally:
-        tally = Tally(*np.zeros((3, self.domains + 1), dtype=np.int64))
+        carrying, matching, both = np.zeros((3, self.domains + 1), dtype=np.int64)
+        tally = Tally(carrying, matching, both)
         for shape in self.carriers | self.matchers:
             for node, count in layout[shape].items():
                 self.add(tally, shape, node, count)
@@ -162,3 +164,61 @@ class Even(Rule):
 
     def holds(self, tally: Tally) -> bool:
         return not ((tally.carrying > 0) & (self.slack(tally.matching) < 0)).any()
+
+
+@dataclass(eq=False)
+class Few(Rule):
+    """The carriers use no more than so many domains."""
+
+    most: int
+
+    def __str__(self) -> str:
+        return f"limit of {self.most} of {self.key}"
+
+    def allowance(self, tally: Tally, shape: int) -> Ints:
+        used = tally.carrying > 0
+        allowance = np.where(used | (used[:ABSENT].sum() < self.most), UNLIMITED, 0)
+        allowance[ABSENT] = UNLIMITED
+        return allowance
+
+    def bound(self, shape: int, room: Ints) -> int:
+        totals = self.by_domain(room)
+        return (
+            int(np.sort(totals[:ABSENT])[-self.most :].sum() + totals[ABSENT]) if shape in self.carriers else UNLIMITED
+        )
+
+    def holds(self, tally: Tally) -> bool:
+        return int(np.count_nonzero(tally.carrying[:ABSENT])) <= self.most
+
+
+@dataclass(eq=False)
+class Ceiling(Rule):
+    """The members' costs add up to no more than a limit. A domain is the nodes that charge alike."""
+
+    costs: dict[int, list[int]]  # of one member, by shape and domain
+    limit: int
+
+    def __str__(self) -> str:
+        return f"max-hourly-cost of {self.key}"
+
+    def background(self) -> Ints:
+        return np.arange(self.domains + 1)
+
+    def add(self, tally: Tally, shape: int, node: int, count: int) -> None:
+        tally.spent += count * self.costs[shape][self.domain[node]] if shape in self.costs else 0
+
+    def allowance(self, tally: Tally, shape: int) -> Ints:
+        left = max(self.limit - tally.spent, 0)
+        return np.array([*(min(left // cost, UNLIMITED) if cost else UNLIMITED for cost in self.costs[shape]), 0])
+
+    def bound(self, shape: int, room: Ints) -> int:
+        if shape not in self.costs:
+            return UNLIMITED
+        left, most = max(self.limit, 0), 0
+        for cost, count in sorted(zip(self.costs[shape], self.by_domain(room).tolist(), strict=False)):
+            taken = min(count, left // cost) if cost else count
+            left, most = left - taken * cost, most + taken
+        return most
+
+    def holds(self, tally: Tally) -> bool:
+        return tally.spent <= max(self.limit, 0)

@@ -11,12 +11,13 @@ from extender.model.device import Grant, Source
 from extender.model.placement import Member, Outcome, Request, Tenant, Verdict
 from extender.model.pod import Pod
 from extender.placement import reasons
+from extender.placement.arrange import arrange
 from extender.placement.budget import Budget, Undecided
 from extender.placement.devices.filling import Holding
 from extender.placement.devices.grants import make_grants
+from extender.placement.prices import prices_of
 from extender.placement.problem import Problem, Shape, Solution
 from extender.placement.shapes import pose
-from extender.placement.solve import solve
 from extender.selectors.labels import selects_pod
 
 
@@ -25,15 +26,31 @@ def search(snapshot: Snapshot, request: Request, budget: Budget) -> Outcome:
     if problem.obstacle and problem.obstacle.verdict is Verdict.INVALID:
         return problem.obstacle
     try:
-        solution = solve(problem, budget)
+        solution = arrange(problem, budget)
     except Undecided:
         ran_out = f"the search used up its {budget.seconds:g} s without finding a fit or ruling one out"
         return Outcome(Verdict.UNDECIDED, f"{reasons.needs(problem)}; {ran_out}.")
     if solution is None:
         return problem.obstacle or _refusal(snapshot, request, problem, budget)
+    least = tuple(seat(problem, solution)) if request.ceiling else ()
     if solution.devices:
         solution.devices.top_up()
-    return Outcome(Verdict.PLACED, tenants=tuple(seat(problem, solution)))
+    for tenants in filter(None, (tuple(seat(problem, solution)), least)):
+        if _within_ceiling(snapshot, request, tenants):
+            return Outcome(Verdict.PLACED, problem.remark, tenants)
+    dear = f"the devices that the search found cost more than {request.ceiling}, and it cannot rule out cheaper ones"
+    return Outcome(Verdict.UNDECIDED, f"{reasons.needs(problem)}; {dear}.")
+
+
+def _within_ceiling(snapshot: Snapshot, request: Request, tenants: tuple[Tenant, ...]) -> bool:
+    """The search prices a claim by the devices that one member alone would get, which need not be those it got."""
+    if request.ceiling is None:
+        return True
+    prices = prices_of(snapshot.catalog)
+    return (
+        not prices.cost(tenants)
+        or sum(m.amount for m in prices.cost(request.running + tenants)) <= request.ceiling.amount
+    )
 
 
 def seat(problem: Problem, solution: Solution) -> Iterator[Tenant]:
@@ -67,11 +84,11 @@ def _assign(problem: Problem, shape: Shape, counts: Counter[int]) -> Iterator[tu
 def _refusal(snapshot: Snapshot, request: Request, problem: Problem, budget: Budget) -> Outcome:
     ideal = pose(snapshot.emptied(), _at_best(snapshot, request))
     try:
-        never = _shown_as_it_is(ideal) and solve(ideal, budget, any_will_do=True) is None
+        never = _shown_as_it_is(ideal) and arrange(ideal, budget, any_will_do=True) is None
     except Undecided:
         never = False
     verdict, shown = (Verdict.NEVER_FITS, ideal) if never else (Verdict.WAITING, problem)
-    return Outcome(verdict, f"{reasons.needs(problem)}; {reasons.shortfall(shown, never)}.")
+    return Outcome(verdict, f"{reasons.needs(problem)}; {reasons.shortfall(shown, never)}.", lacks_room=not never)
 
 
 def _shown_as_it_is(problem: Problem) -> bool:
@@ -97,4 +114,4 @@ def _at_best(snapshot: Snapshot, request: Request) -> Request:
         keeps = not pod.demand.affinity or among_members(pod.demand.affinity)
         return pod if keeps else replace(pod, demand=replace(pod.demand, affinity=()))
 
-    return Request(tuple(Member(relaxed(member.pod), member.required) for member in request.members), request.quorum)
+    return replace(request, members=tuple(Member(relaxed(member.pod), member.required) for member in request.members))

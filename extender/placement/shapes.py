@@ -16,8 +16,10 @@ from extender.placement.devices.stock import Stock
 from extender.placement.devices.survey import Survey
 from extender.placement.devices.wants import Resolver, Wants
 from extender.placement.fragmentation.packer import Packer
+from extender.placement.objectives import add_ceiling, add_objective
 from extender.placement.pod_rules import add_pod_rules, rule_selectors
 from extender.placement.problem import Problem, Shape
+from extender.placement.topology import add_topology
 from extender.selectors.labels import describe, selects_pod
 
 # Preferences outrank packing. Among them: staying put, what kube-scheduler said, soft taints, node affinity's weights.
@@ -45,6 +47,9 @@ def pose(snapshot: Snapshot, request: Request) -> Problem:
     problem.packer = Packer(snapshot) if snapshot.mix.appetites else None
     _add_host_ports(problem, snapshot)
     add_pod_rules(problem, snapshot)
+    add_topology(problem, request)
+    add_objective(problem, snapshot, request)
+    add_ceiling(problem, snapshot, request)
     return problem
 
 
@@ -70,6 +75,7 @@ def _collapse(
             else demand,
             tie,
             member.required,
+            (pod.marking.topology_required, pod.marking.topology_preferred),
             member.banned,
             tuple(selects_pod(selector, pod, snapshot.namespaces) for selector in selectors),
         )

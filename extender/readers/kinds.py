@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from extender.cache.cluster import Cache
 from extender.model.frozen import FrozenMap
 from extender.model.json import Json
+from extender.readers.disruption import read_disruption_budget
 from extender.readers.dra.claims import read_device_class, read_resource_claim
 from extender.readers.dra.slices import read_slice
 from extender.readers.metadata import read_labels, read_namespace
@@ -89,6 +90,14 @@ KINDS = (
     POOL,
     CLAIM_CLASS,
     RESOURCE_CLAIM,
+    Kind(
+        "PodDisruptionBudget",
+        "/apis/policy/v1/poddisruptionbudgets",
+        core.DISRUPTION_BUDGET,
+        by_namespace,
+        read_disruption_budget,
+        Cache.set_disruption_budget,
+    ),
     Kind(
         "ResourceSlice",
         f"/apis/{dra.API_VERSION}/resourceslices",

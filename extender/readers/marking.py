@@ -5,12 +5,15 @@ import re
 from extender.model import names
 from extender.model.errors import InputError, suggestion
 from extender.model.json import Json
+from extender.model.money import Money, parse_money
 from extender.model.pod import Marking
 from extender.schemas.scalars import as_text
 
 MAX_GROUP_SIZE = 20_000
 MAX_GROUP_NAME = 253
 KNOWN = frozenset(value for key, value in vars(names).items() if key.isupper() and value != names.PREFIX)
+OBJECTIVES = ("pack", "spread", "cost", "latency", "training", "inference", "hpc", "graphics")
+_LABEL_KEY = re.compile(r"([a-z0-9.-]{1,253}/)?[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?", re.A)
 _ALSO_LABELS = (names.GROUP, names.GROUP_SIZE)
 
 
@@ -43,7 +46,34 @@ def _read(marks: dict[str, str], group: str | None) -> Marking:
     size = read_size(names.GROUP_SIZE, marks[names.GROUP_SIZE]) if names.GROUP_SIZE in marks else None
     if group is None and size not in (None, 1):
         raise InputError(f"{names.GROUP_SIZE} is set, but {names.GROUP} is missing")
-    return Marking(group, size, _read_flag(names.REQUIRED, marks.get(names.REQUIRED, "false")))
+    return Marking(
+        group,
+        size,
+        _read_flag(names.REQUIRED, marks.get(names.REQUIRED, "false")),
+        topology_required=read_label_key(names.TOPOLOGY_REQUIRED, marks.get(names.TOPOLOGY_REQUIRED)),
+        topology_preferred=read_label_key(names.TOPOLOGY_PREFERRED, marks.get(names.TOPOLOGY_PREFERRED)),
+        objective=_read_objective(marks.get(names.OBJECTIVE)),
+        ceiling=_read_ceiling(marks.get(names.MAX_HOURLY_COST)),
+    )
+
+
+def read_label_key(key: str, text: str | None) -> str:
+    if text is not None and not _LABEL_KEY.fullmatch(text):
+        raise InputError(f"{key} must be one node label key, such as topology.kubernetes.io/zone, not {text[:80]!r}")
+    return text or ""
+
+
+def _read_objective(text: str | None) -> str:
+    if text is not None and text.lower() not in OBJECTIVES:
+        raise InputError(f"{names.OBJECTIVE} must be one of {', '.join(OBJECTIVES)}, not {text[:80]!r}")
+    return (text or "").lower()
+
+
+def _read_ceiling(text: str | None) -> Money | None:
+    try:
+        return None if text is None else parse_money(text)
+    except InputError as error:
+        raise InputError(f"{names.MAX_HOURLY_COST}: {error}") from error
 
 
 def read_size(key: str, text: str) -> int:

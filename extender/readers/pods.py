@@ -32,6 +32,7 @@ def read_pod(raw: Json) -> Pod:
     elif names.CLAIMS in annotations or any(map(is_accelerator, demand.requests)):
         asked, _ = _with_device_asks(Demand(demand.requests, read_node_rules(spec)), marking, annotations)
         demand = replace(demand, asked=asked)
+    deadline = float(spec.get("activeDeadlineSeconds") or 0)
     return Pod(
         uid=metadata.get("uid") or f"{namespace}/{name}",
         namespace=namespace,
@@ -49,6 +50,9 @@ def read_pod(raw: Json) -> Pod:
         deleting=bool(metadata.get("deletionTimestamp")),
         gates=tuple(gate["name"] for gate in spec.get("schedulingGates") or ()),
         grants=read_allocation(_text(annotations, names.ALLOCATION)) if node else (),
+        preempts=spec.get("preemptionPolicy") != "Never",
+        deadline=deadline,
+        ends=_started(status) + deadline if node and deadline else 0.0,
         version="" if node else metadata.get("resourceVersion") or "",
         plan="" if node else _text(annotations, names.PLAN),
         nominated="" if node else status.get("nominatedNodeName") or "",
@@ -105,6 +109,11 @@ def _refusal(status: Json) -> str:
         if condition["type"] == "PodScheduled" and condition.get("reason") == "Unschedulable":
             return condition.get("message") or ""
     return ""
+
+
+def _started(status: Json) -> float:
+    """Until the kubelet says, the pod's binding is the nearest thing."""
+    return read_time(status.get("startTime")) or _last_transition(status)
 
 
 def _last_transition(status: Json) -> float:

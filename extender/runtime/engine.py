@@ -4,21 +4,23 @@ import asyncio
 import gc
 import logging
 import math
+import time
 from collections import Counter
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from typing import Any
 
 from extender.admission.barrier import Call
 from extender.admission.core import Admission, Offer
-from extender.admission.effects import Allocate, Announce, Answer, Commit, Effect, Mark, Milestone, Report, Tidy
+from extender.admission.effects import Allocate, Announce, Answer, Commit, Effect, Evict, Mark, Milestone, Report, Tidy
 from extender.admission.group import State
 from extender.admission.job import Job, Result
 from extender.admission.settings import Settings
 from extender.cache.cluster import Cache
 from extender.kube.claims import ClaimWrites
 from extender.kube.client import Api
+from extender.kube.evictions import Evictions
 from extender.kube.watch import Sink, Watch
 from extender.kube.writes import Writes
 from extender.model.placement import Outcome, Tenant, Verdict
@@ -48,13 +50,19 @@ class Engine:
         self._watches = [
             Watch(api, kind.paths, sinks[kind.name], optional=kind.optional, reported=unserved) for kind in KINDS
         ]
-        self._now = asyncio.get_running_loop().time
+        self._evictions = Evictions(api, self._writes, self.metrics)
+        self._loop_time = asyncio.get_running_loop().time
+        self._epoch = time.time() - self._loop_time()
         self._stirred = asyncio.Event()
         self._worker = ThreadPoolExecutor(1, "search")
         self._tasks = asyncio.TaskGroup()
         self._commits: set[asyncio.Task[None]] = set()
         self._calls: dict[int, asyncio.Future[str]] = {}
         self._call_ids = count()
+
+    def _now(self) -> float:
+        """Comparable with the API server's timestamps, yet it never jumps."""
+        return self._epoch + self._loop_time()
 
     async def run(self) -> None:
         """Until cancelled. A fault in any task ends it: the API server is the only store, so a restart is safe."""
@@ -92,6 +100,9 @@ class Engine:
 
     def prioritize(self, pod: Pod, offered: Sequence[str]) -> list[int]:
         return self._admission.prioritize(pod, offered)
+
+    def preempt(self, pod: Pod, victims: Mapping[str, Sequence[str]]) -> list[str]:
+        return self._admission.preempt(pod, victims)
 
     async def bind(self, uid: str, node: str) -> str:
         """The error, if any. Cancelling it withdraws the arrival, but never a commit that has begun."""
@@ -132,7 +143,7 @@ class Engine:
             self._reports.stir()
             deadline = self._admission.next_deadline if self.ready else math.inf
             # The loop's clock counts whole milliseconds, and a timer that fires early would find nothing due.
-            timer = loop.call_at(deadline + 0.001, self._stirred.set) if deadline < math.inf else None
+            timer = loop.call_at(deadline - self._epoch + 0.001, self._stirred.set) if deadline < math.inf else None
             await self._stirred.wait()
             if timer:
                 timer.cancel()
@@ -159,6 +170,8 @@ class Engine:
                     self._spawn_commit(self._bind(tenant))
             case Allocate():
                 self._spawn_commit(self._allocate(effect))
+            case Evict():
+                self._spawn_commit(self._evict(effect))
             case Tidy():
                 self._spawn_commit(self._tidy(effect))
             case Report():
@@ -176,6 +189,11 @@ class Engine:
     async def _allocate(self, allocate: Allocate) -> None:
         errors = await asyncio.gather(*map(self._claim_writes.allocate, allocate.orders))
         self._admission.allocated(allocate.group, next(filter(None, errors), ""), self._now())
+        self._stirred.set()
+
+    async def _evict(self, evict: Evict) -> None:
+        refusals = await self._evictions.evict(evict.victims, "Preempted", evict.message)
+        self._admission.evicted(evict.group, refusals, self._now())
         self._stirred.set()
 
     async def _tidy(self, tidy: Tidy) -> None:
@@ -210,6 +228,8 @@ class Engine:
         match report.milestone:
             case Milestone.VETOED:
                 self.metrics.vetoes.inc()
+            case Milestone.PREEMPTS:
+                self.metrics.preemptions.inc()
             case Milestone.TIMED_OUT:
                 self.metrics.bind_timeouts.inc()
             case Milestone.BOUND | Milestone.BIND_FAILED:

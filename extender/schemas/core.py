@@ -167,6 +167,8 @@ class PodSpec(TypedDict, total=False):
     schedulerName: Text | None
     priority: int | None
     priorityClassName: Text | None
+    preemptionPolicy: Text | None
+    activeDeadlineSeconds: int | None
     hostNetwork: bool | None
     nodeSelector: LabelMap | None
     affinity: Affinity | None
@@ -194,6 +196,7 @@ class ContainerStatus(TypedDict, total=False):
 class PodStatus(TypedDict, total=False):
     phase: Text | None
     nominatedNodeName: Text | None
+    startTime: Text | None
     conditions: list[Condition] | None
     containerStatuses: list[ContainerStatus] | None
     initContainerStatuses: list[ContainerStatus] | None
@@ -238,6 +241,21 @@ class PriorityClass(TypedDict, total=False):
     globalDefault: bool | None
 
 
+class BudgetSpec(TypedDict, total=False):
+    selector: LabelSelector | None
+
+
+class BudgetStatus(TypedDict, total=False):
+    disruptionsAllowed: int | None
+
+
+class DisruptionBudget(TypedDict, total=False):
+    metadata: Required[Meta]
+    spec: BudgetSpec | None
+    status: BudgetStatus | None
+
+
+DISRUPTION_BUDGET: TypeAdapter[Any] = TypeAdapter(DisruptionBudget)
 POD: TypeAdapter[Any] = TypeAdapter(Pod)
 NODE: TypeAdapter[Any] = TypeAdapter(Node)
 NAMESPACE: TypeAdapter[Any] = TypeAdapter(Namespace)

@@ -33,6 +33,34 @@ class Bind(TypedDict):
     Node: Word
 
 
+class PodUid(TypedDict):
+    UID: Word
+
+
+class MetaVictims(TypedDict, total=False):
+    Pods: list[PodUid] | None
+    NumPDBViolations: int
+
+
+class Identified(TypedDict):
+    uid: Word
+
+
+class VictimPod(TypedDict):
+    metadata: Identified
+
+
+class Victims(TypedDict, total=False):
+    Pods: list[VictimPod] | None
+    NumPDBViolations: int
+
+
+class Preemption(TypedDict, total=False):
+    Pod: Required[Pod]
+    NodeNameToVictims: dict[str, Victims] | None
+    NodeNameToMetaVictims: dict[str, MetaVictims] | None
+
+
 def _with_nodes(offer: Offer) -> Offer:
     if offer.get("Nodes") is None and offer.get("NodeNames") is None:
         raise ValueError("one of Nodes and NodeNames is needed")
@@ -40,4 +68,5 @@ def _with_nodes(offer: Offer) -> Offer:
 
 
 OFFER: TypeAdapter[Any] = TypeAdapter(Annotated[Offer, AfterValidator(_with_nodes)])
+PREEMPTION: TypeAdapter[Any] = TypeAdapter(Preemption)
 BIND: TypeAdapter[Any] = TypeAdapter(Bind)

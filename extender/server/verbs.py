@@ -1,4 +1,4 @@
-"""filter, prioritize and bind, in kube-scheduler's wire format."""
+"""filter, prioritize, preempt and bind, in kube-scheduler's wire format."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -18,13 +18,16 @@ from extender.schemas.scalars import validate
 MAX_BODY_BYTES = 256 * 2**20  # without nodeCacheCapable, a request holds every feasible Node
 SAMPLE_SIZE = 100  # kube-scheduler never offers a sample smaller than this
 NOT_READY = "Muster is not ready: it is starting or stopping"
-_FIELDS = {name.lower(): name for name in (*wire.Offer.__annotations__, *wire.Bind.__annotations__)}
+_FIELDS = {
+    name.lower(): name
+    for name in (*wire.Offer.__annotations__, *wire.Bind.__annotations__, *wire.Preemption.__annotations__)
+}
 
 
 def verbs_app(engine: Engine) -> web.Application:
     verbs = _Verbs(engine)
     app = web.Application(client_max_size=MAX_BODY_BYTES)
-    for verb in (verbs.filter, verbs.prioritize, verbs.bind):
+    for verb in (verbs.filter, verbs.prioritize, verbs.preempt, verbs.bind):
         app.router.add_post(f"/{verb.__name__}", _handler(engine, verb))
     return app
 
@@ -86,6 +89,23 @@ class _Verbs:
         pod, offered = _offer(body)
         scores = self._engine.prioritize(pod, offered) if self._engine.ready else [0] * len(offered)
         return [{"Host": name, "Score": score} for name, score in zip(offered, scores, strict=True)]
+
+    async def preempt(self, body: Json) -> Json:
+        asked = validate(wire.PREEMPTION, body)
+        choices = asked.get("NodeNameToMetaVictims") or asked.get("NodeNameToVictims") or {}
+        uids = {
+            node: [p.get("UID") or p["metadata"]["uid"] for p in own.get("Pods") or ()] for node, own in choices.items()
+        }
+        allowed = self._engine.preempt(read_pod(asked["Pod"]), uids) if self._engine.ready else []
+        return {
+            "NodeNameToMetaVictims": {
+                node: {
+                    "Pods": [{"UID": uid} for uid in uids[node]],
+                    "NumPDBViolations": choices[node].get("NumPDBViolations", 0),
+                }
+                for node in allowed
+            }
+        }
 
     async def bind(self, body: Json) -> Json:
         call = validate(wire.BIND, body)

@@ -15,6 +15,8 @@ class Metrics:
         self.commits = self._counter("commits", "Groups and lone pods whose Bindings were written", "result")
         self.vetoes = self._counter("vetoes", "Planned nodes that kube-scheduler refused")
         self.bind_timeouts = self._counter("bind_timeouts", "Plans given up because a member did not reach bind")
+        self.preemptions = self._counter("preemptions", "Times that a group or lone pod chose victims")
+        self.evictions = self._counter("evictions", "Pods that Muster evicted", "reason")
         self.api_writes = self._counter("api_writes", "Writes sent to the API server", "kind")
         self.binds_waiting = self._gauge("binds_waiting", "Open bind calls")
         self.groups = self._gauge("groups", "Groups, by their state", "state")

@@ -5,7 +5,7 @@ from itertools import count
 
 from extender.admission.barrier import Call
 from extender.admission.core import Admission
-from extender.admission.effects import Announce, Answer, Commit, Mark, Report
+from extender.admission.effects import Announce, Answer, Commit, Evict, Mark, Report
 from extender.admission.settings import Settings
 from extender.cache.cluster import Cache
 from extender.model.pod import Phase
@@ -25,7 +25,7 @@ class Simulation:
         self.answers = {}  # of each pod's latest bind call
         self.marks, self.events, self.reports, self.commits = [], [], [], []
         self.searches = 0
-        self.refuse_binding = set()
+        self.refuse_binding, self.refuse_eviction, self.evicted = set(), set(), []
         self._calls = {}
         self._numbers = count()
         self.add(objects)
@@ -127,6 +127,12 @@ class Simulation:
                     self._bind(tenant)
             case Answer(call=call, error=error):
                 self.answers |= {name: error for name, latest in self._calls.items() if latest.id == call}
+            case Evict(group=key, victims=victims):
+                refusals = {pod.uid: "its budget is spent" for pod in victims if pod.name in self.refuse_eviction}
+                for pod in () if refusals else victims:
+                    self.evicted.append(pod.name)
+                    self.store(replace(self.pods[pod.name], deleting=True))
+                self.admission.evicted(key, {pod.uid: "its budget is spent" for pod in victims if refusals}, self.now)
             case Announce():
                 self.events.append((effect.pod.name, effect.reason))
             case Report():
@@ -138,6 +144,15 @@ class Simulation:
             self.admission.bound(tenant, f"the API server refused to bind {name}", self.now)
         else:
             self.admission.bound(tenant, "", self.now)
+            ends = tenant.pod.deadline and self.now + tenant.pod.deadline
             self.store(
-                replace(self.pods[name], node=tenant.node, grants=tenant.grants, plan="", nominated="", refusal="")
+                replace(
+                    self.pods[name],
+                    node=tenant.node,
+                    grants=tenant.grants,
+                    ends=ends,
+                    plan="",
+                    nominated="",
+                    refusal="",
+                )
             )

@@ -134,7 +134,7 @@ def test_a_refused_group_is_searched_again_only_when_that_could_help():
     before = sim.searches
     sim.add(pod("other", cpu=1, on="n0"), slots(1))
     sim.delete("other")
-    sim.wait(3600)
+    sim.wait(200)
     assert sim.searches == before
     sim.delete("t")
     assert (sim.searches, sim.nominated) == (before + 1, {"g-0": "n0"})

@@ -7,7 +7,8 @@ from ortools.sat.python.cp_model import CpModel, IntVar, LinearExpr
 
 from extender.cache.nodes import ABSENT
 from extender.placement.exact.bins import Bin
-from extender.placement.rules import Apart, Even, Near, Rule
+from extender.placement.exact.linear import at_most
+from extender.placement.rules import Apart, Ceiling, Even, Few, Near, Rule
 
 
 def add_rule(model: CpModel, rule: Rule, bins: list[Bin]) -> None:
@@ -22,6 +23,18 @@ def add_rule(model: CpModel, rule: Rule, bins: list[Bin]) -> None:
             _add_near(model, rule, domains)
         case Even():
             _add_even(model, rule, domains)
+        case Few():
+            model.add(LinearExpr.sum([_present(model, own, rule.carriers) for own in domains.values()]) <= rule.most)
+        case Ceiling():
+            payers = (
+                (d, one, shape)
+                for d, own in domains.items()
+                for one in own
+                for shape in one.members.keys() & rule.costs
+            )
+            at_most(
+                model, [(rule.costs[s][d], one.members[s], one.most[s]) for d, one, s in payers], max(rule.limit, 0)
+            )
 
 
 def _members(bins: list[Bin], shapes: Set[int]) -> LinearExpr:

@@ -1,0 +1,60 @@
+"""Admission's part in preemption: who may, which evictions are under way, and the `preempt` verb's vetoes."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from extender.admission.group import Group
+from extender.admission.timers import Timers
+from extender.cache.cluster import Cache
+from extender.model.pod import GroupKey, Pod
+from extender.placement.preemption import Rights
+from extender.placement.victims import keeps_groups_whole
+
+RETRY_GAP = 0.25  # between any two retries, so that churn cannot fill the search with preemptions that fail
+
+
+class Preempting:
+    def __init__(self, cache: Cache, groups: Mapping[GroupKey, Group], enabled: bool) -> None:
+        self._cache = cache
+        self._groups = groups
+        self._enabled = enabled
+        self._evicted: set[str] = set()
+        self._next_retry = 0.0
+        self.thwarted: set[Group] = set()  # may preempt, but found no victims that would do
+        self.timers: Timers[Group] = Timers()
+
+    def rights(self, group: Group) -> Rights | None:
+        standing, pods = group.standing, self._cache.pods
+        # Members beyond a started group's size are no reason to evict anyone.
+        in_need = not standing.started or standing.missing
+        outranks = any(priority < standing.priority for priority in self._cache.priorities)
+        if not (self._enabled and in_need and outranks and all(pod.preempts for pod in standing.pending)):
+            return None
+        self._evicted = {uid for uid in self._evicted if uid in pods and not pods[uid].deleting}
+        sizes = {key: other.roster.size() for key, other in self._groups.items() if not key.lone_uid}
+        return Rights(
+            standing.priority, sizes, tuple(self._cache.disruption_budgets.values()), frozenset(self._evicted)
+        )
+
+    def evicting(self, victims: Sequence[Pod]) -> None:
+        self._evicted.update(pod.uid for pod in victims)
+
+    def spared(self, uids: Iterable[str]) -> None:
+        self._evicted.difference_update(uids)
+
+    def retry_thwarted(self, now: float) -> None:
+        for group in sorted((group for group in self.thwarted if group not in self.timers), key=lambda g: g.rank):
+            self._next_retry = max(self._next_retry, now) + RETRY_GAP
+            self.timers.set(group, self._next_retry)
+        self.thwarted.clear()
+
+    def forget(self, group: Group) -> None:
+        self.thwarted.discard(group)
+        self.timers.cancel(group)
+
+    def spares_groups(self, victim_uids: Sequence[str]) -> bool:
+        """Whether kube-scheduler's own choice of victims leaves every running group whole, or takes it whole."""
+        victims = [pod for uid in set(victim_uids) if (pod := self._cache.pods.get(uid)) and pod.running]
+        rosters = [self._groups[key].roster for key in {pod.group_key for pod in victims} if key in self._groups]
+        running = Counter({roster.key: len(roster.running()) for roster in rosters})
+        return keeps_groups_whole(victims, running, {roster.key: roster.size() for roster in rosters})

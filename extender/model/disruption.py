@@ -1,0 +1,13 @@
+"""A PodDisruptionBudget, as far as choosing victims needs it."""
+
+from dataclasses import dataclass
+
+from extender.model.constraints import LabelSelector
+
+
+@dataclass(frozen=True, slots=True)
+class DisruptionBudget:
+    namespace: str
+    name: str
+    selector: LabelSelector | None  # None picks no pod
+    allowed: int

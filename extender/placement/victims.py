@@ -1,0 +1,62 @@
+"""Who may be evicted, and in what company: a group goes whole, or loses only members beyond its size."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from extender.model.disruption import DisruptionBudget
+from extender.model.placement import Tenant
+from extender.model.pod import GroupKey, Pod
+from extender.selectors.labels import selects
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Lot:
+    """Pods that are evicted together. A group's surplus members are in a lot of their own, and in the group's too."""
+
+    tenants: tuple[Tenant, ...]
+    priority: int
+    budgets: Counter[DisruptionBudget]
+
+    @property
+    def dearness(self) -> tuple[int, int, float]:
+        """The higher priority, the more pods and the longer they have run, the more is lost."""
+        return self.priority, len(self.tenants), -min(tenant.pod.created for tenant in self.tenants)
+
+
+def lots_below(
+    priority: int, tenants: Iterable[Tenant], sizes: Mapping[GroupKey, int], budgets: Sequence[DisruptionBudget]
+) -> list[Lot]:
+    by_namespace: dict[str, list[DisruptionBudget]] = {}
+    for budget in budgets:
+        by_namespace.setdefault(budget.namespace, []).append(budget)
+    groups: dict[GroupKey, list[Tenant]] = {}
+    for tenant in tenants:
+        groups.setdefault(tenant.pod.group_key, []).append(tenant)
+    lots = []
+    for key, members in groups.items():
+        lowest = min(tenant.pod.priority for tenant in members)
+        if lowest >= priority or any(not t.pod.node or t.pod.stays_with_node for t in members):
+            continue
+        spare = len(members) - sizes.get(key, len(members))
+        singles = [(tenant,) for tenant in members if spare > 0 and not tenant.pod.marking.required]
+        for own in (tuple(members), *singles):
+            covering = [_covering(tenant.pod, by_namespace.get(key.namespace, ())) for tenant in own]
+            if all(len(found) < 2 for found in covering):  # the API server evicts no pod that has two budgets
+                lots.append(Lot(own, lowest, Counter(budget for found in covering for budget in found)))
+    return lots
+
+
+def keeps_groups_whole(
+    victims: Collection[Pod], running: Mapping[GroupKey, int], sizes: Mapping[GroupKey, int]
+) -> bool:
+    lost = Counter(pod.group_key for pod in victims)
+    needed = {pod.group_key for pod in victims if pod.marking.required}
+    return all(
+        count >= running.get(key, 0) or (running[key] - count >= sizes.get(key, running[key]) and key not in needed)
+        for key, count in lost.items()
+    )
+
+
+def _covering(pod: Pod, budgets: Iterable[DisruptionBudget]) -> list[DisruptionBudget]:
+    return [budget for budget in budgets if budget.selector is not None and selects(budget.selector, pod.labels)]

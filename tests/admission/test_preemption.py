@@ -1,0 +1,157 @@
+"""Who is evicted for whom."""
+
+import random
+
+import pytest
+
+from tests.admission.simulation import Simulation
+from tests.makers import HOST, apart, group, node, pod, pool
+
+
+def nodes(count, gpus=8):
+    return [node(f"n{index}", gpus=gpus) for index in range(count)]
+
+
+def running(name, on, size=None, **fields):
+    return [pod(f"{name}-{index}", group=name, size=size or len(on), on=at, **fields) for index, at in enumerate(on)]
+
+
+def budget(allowed, **labels):
+    spec, status = {"selector": {"matchLabels": labels}}, {"disruptionsAllowed": allowed}
+    return {"kind": "PodDisruptionBudget", "metadata": {"name": "pdb"}, "spec": spec, "status": status}
+
+
+def evicted(*objects, **settings):
+    return sorted(Simulation(objects, **settings).evicted)
+
+
+def urgent(size=1, **fields):
+    return group("g", size=size, priority=10, **fields)
+
+
+def test_only_the_job_in_the_way_is_evicted_once_and_its_room_is_kept():
+    sim = Simulation(nodes(2), pod("low", gpus=2, on="n1"), pod("bystander", cpu=1, on="n0"), urgent(2, gpus=8))
+    sim.add(group("other", size=1, gpus=1))
+    sim.wait(60)
+    assert (sim.evicted, sim.nominated) == (["low"], {})
+    sim.delete("low")
+    assert set(sim.schedule()) == {"bystander", "g-0", "g-1"}
+
+
+def test_a_victim_that_is_terminating_at_start_is_not_joined_by_another():
+    ending = pod("ending", gpus=8, on="n1")
+    ending["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z"
+    assert evicted(nodes(2), pod("low", gpus=8, on="n0"), ending, urgent(gpus=8)) == []
+
+
+@pytest.mark.parametrize(
+    ("objects", "settings"),
+    [
+        ([pod("peer", gpus=1, on="n0", priority=10), urgent(2, gpus=8)], {}),
+        ([urgent(3, gpus=8)], {}),
+        ([urgent(2, gpus=8, preemptionPolicy="Never")], {}),
+        ([urgent(2, gpus=8)], {"preempt": False}),
+        ([urgent(2, gpus=8), budget(0, app="low")], {}),
+        ([running("g", ["n0"], gpus=8, priority=10), pod("spare", group="g", size=1, gpus=8, priority=10)], {}),
+    ],
+    ids=["would still not fit", "never fits", "Never", "switched off", "budget spent", "a member beyond the size"],
+)
+def test_nothing_is_evicted(objects, settings):
+    assert evicted(nodes(2), pod("low", gpus=8, on="n1", labels={"app": "low"}), objects, **settings) == []
+
+
+def test_the_lowest_priority_goes_first_and_then_the_fewest_pods():
+    cluster = [nodes(3), pod("mid", gpus=8, on="n0", priority=5), running("pair", ["n2"] * 2, gpus=4)]
+    assert evicted(cluster, [pod(f"small{i}", gpus=2, on="n1") for i in range(4)], urgent(gpus=8)) == [
+        "pair-0",
+        "pair-1",
+    ]
+
+
+def test_a_victim_group_goes_whole_or_loses_only_its_surplus():
+    assert evicted(nodes(3), running("v", ["n0", "n1", "n2"], gpus=8), urgent(gpus=8)) == ["v-0", "v-1", "v-2"]
+    assert len(evicted(nodes(3), running("v", ["n0", "n1", "n2"], size=2, gpus=8), urgent(gpus=8))) == 1
+    assert len(evicted(nodes(3), running("v", ["n0", "n1", "n2"], size=2, gpus=8), urgent(2, gpus=8))) == 3
+
+
+def test_a_budget_steers_the_choice_and_more_allowance_lets_it_go_on():
+    guarded = [pod(f"v{index}", gpus=8, on=f"n{index}", labels={"app": "v"}) for index in range(20)]
+    free = pod("free", gpus=8, on="n20", priority=1)
+    sim = Simulation(nodes(21), guarded, free, budget(1, app="v"), urgent(3, gpus=8))
+    assert sim.evicted == []
+    sim.add(budget(2, app="v"))
+    sim.wait(1)
+    assert (len(sim.evicted), "free" in sim.evicted) == (3, True)
+
+
+def test_devices_counters_and_anti_affinity_count():
+    seats = pool("licences", {"name": "s", "capacity": {"seats": 4}}, driver="licences.example.com")
+    sim = Simulation(
+        nodes(2), seats, group("a", size=1, marks={"claims": "[{name: l, each: {seats: 3}}]"}), pod("b", on="n1")
+    )
+    sim.schedule()
+    sim.add(urgent(marks={"claims": "[{name: l, each: {seats: 2}}]"}))
+    assert sim.evicted == ["a-0"]
+    web = pod("web", on="n0", labels={"app": "web"})
+    assert evicted(nodes(1), web, pod("b", on="n0"), urgent(affinity=apart(HOST, app="web"))) == ["web"]
+
+
+def test_a_lone_pod_preempts_once_kube_scheduler_has_found_no_node():
+    sim = Simulation(nodes(1), pod("low", gpus=8, on="n0"), pod("lone", gpus=1, priority=1))
+    sim.update("lone", refusal="0/1 nodes are available: 1 Insufficient nvidia.com/gpu.")
+    assert sim.evicted == ["low"]
+
+
+def test_a_refused_eviction_is_named_and_keeps_no_room():
+    sim = Simulation(nodes(2), pod("low", gpus=8, on="n1"))
+    sim.refuse_eviction = {"low"}
+    sim.add(urgent(2, gpus=8), group("small", size=1, gpus=1))
+    sim.wait(1)
+    assert (set(sim.nominated), sim.events[0]) == (
+        {"small-0"},
+        ("g-0", "group g would preempt, but its budget is spent."),
+    )
+
+
+def test_the_preempt_verb_vetoes_choices_that_break_a_group():
+    sim = Simulation(
+        nodes(2),
+        running("v", ["n0", "n1"]),
+        running("w", ["n0", "n1"], size=1),
+        pod("lone", on="n0"),
+        pod("p"),
+        pod("m", group="m", size=2),
+    )
+    choices = {"part": ["v-0"], "whole": ["v-0", "v-1"], "surplus": ["w-0"], "lone": ["lone"]}
+    uids = {choice: [sim.pods[name].uid for name in names] for choice, names in choices.items()}
+    assert sim.admission.preempt(sim.pods["p"], uids) == ["whole", "surplus", "lone"]
+    assert sim.admission.preempt(sim.pods["m"], uids) == []
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_whoever_preempts_then_starts_and_no_group_is_broken(seed):
+    rng = random.Random(seed)
+    sim = Simulation(nodes(rng.choice([2, 8])), preempt=True)
+    sizes = {f"v{index}": rng.randint(1, 3) for index in range(25)}
+    for priority in (5, 1, 0):
+        for name in [name for name in sizes if f"{name}-0" not in sim.pods][:8]:
+            sim.add(
+                group(
+                    name,
+                    size=sizes[name],
+                    members=sizes[name] + rng.randint(0, 1),
+                    gpus=rng.choice([1, 2, 4]),
+                    priority=priority,
+                )
+            )
+            sim.schedule()
+    sim.delete(*[name for name, one in sim.pods.items() if one.pending], *sim.evicted)
+    sim.evicted.clear()
+    sim.add(group("g", size=rng.randint(1, 4), gpus=rng.choice([4, 8]), priority=3))
+    victims = list(sim.evicted)
+    assert all(sim.pods[name].priority < 3 for name in victims)
+    sim.delete(*victims)
+    assert "g-0" in sim.schedule() or not victims
+    for name in {victim.partition("-")[0] for victim in victims}:
+        left = sum(one.marking.group == name for one in sim.pods.values())
+        assert left == 0 or left >= sizes[name]
