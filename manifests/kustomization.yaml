@@ -7,6 +7,8 @@ resources:
   - crds/devicepools.yaml
   - rbac.yaml
   - deployment.yaml
+  - agent-rbac.yaml
+  - agent.yaml
   - ../scheduler-config
 
 labels:

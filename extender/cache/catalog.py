@@ -13,7 +13,7 @@ from extender.model.frozen import FrozenMap
 from extender.model.pool import Pool, Unit
 from extender.model.usage import Usage, pool_usage
 
-_TRUST = {Source.LABELS: 0, Source.POOL: 1, Source.SLICE: 2}
+_TRUST = {Source.LABELS: 0, Source.AGENT: 1, Source.POOL: 2, Source.SLICE: 3}
 MOST_SORTINGS = 64
 
 
@@ -59,7 +59,8 @@ class Catalog:
                 continue
             if better and pool.source is not Source.LABELS:
                 shelves.superseded.add(pool.key)
-                shelves.set_aside[pool.key] = f"ResourceSlices already publish the GPUs of node {better[0]}"
+                source = shelves.gpu_source[better[0]]
+                shelves.set_aside[pool.key] = f"{source}s already publish the GPUs of node {better[0]}"
             elif pool.fault and not better:
                 shelves.set_aside[pool.key] = pool.fault
             elif not better:

@@ -80,6 +80,9 @@ class Cache:
     def tenants(self, node: str) -> tuple[Tenant, ...]:
         return self._tenants.get(node, ())
 
+    def tenants_by_node(self) -> dict[str, tuple[Tenant, ...]]:
+        return self._tenants.copy()
+
     def note_freed(self, tenants: Iterable[Tenant]) -> None:
         """For room that was withheld outside the cache."""
         for tenant in tenants:
@@ -124,6 +127,7 @@ class Cache:
             self._changes.budgets |= not budget or budget.allowed > old.allowed or budget.selector != old.selector
 
     def set_pool(self, name: str, pool: Pool | None) -> None:
+        _store(self.devices.readings, name, pool.readings if pool else None)
         self._catalog_changed(_store(self.devices.pools, name, pool))
 
     def set_claim_class(self, name: str, claim_class: ClaimClass | None) -> None:

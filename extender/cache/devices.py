@@ -10,6 +10,7 @@ from extender.model.claim import ClaimClass
 from extender.model.device import Grant, PoolKey
 from extender.model.dra import ClaimKey, DeviceClass, ResourceClaim, Slice
 from extender.model.pool import Pool
+from extender.model.readings import Readings
 
 LONGEST_BACKLOG = 1_000
 
@@ -17,6 +18,7 @@ LONGEST_BACKLOG = 1_000
 class Devices:
     def __init__(self) -> None:
         self.pools: dict[str, Pool] = {}  # by the DevicePool's name
+        self.readings: dict[str, Readings] = {}  # by node, after which an agent names its pool
         self.classes: dict[str, ClaimClass] = {}
         self.device_classes: dict[str, DeviceClass] = {}
         self.claims: dict[ClaimKey, ResourceClaim] = {}

@@ -7,8 +7,11 @@ from typing import Annotated
 
 import typer
 
+from extender.cli.agent import agent
 from extender.cli.convert import convert
 from extender.cli.demo import demo
+from extender.cli.export import export
+from extender.cli.inventory import inventory
 from extender.cli.options import BAD_INPUT
 from extender.cli.plan import plan
 from extender.cli.replay import replay
@@ -19,6 +22,9 @@ from extender.model.errors import MusterError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve)
 app.command()(plan)
+app.command()(inventory)
+app.add_typer(export, name="export")
+app.command()(agent)
 app.command()(convert)
 app.command()(replay)
 app.command()(demo)

@@ -17,6 +17,11 @@ class Output(StrEnum):
     JSON = "json"
 
 
+class DocumentFormat(StrEnum):
+    YAML = "yaml"
+    JSON = "json"
+
+
 def duration(text: str) -> float:
     try:
         return parse_duration(str(text))
@@ -29,6 +34,10 @@ def duration_option(variable: str, text: str) -> object:
 
 
 OutputOption = Annotated[Output, typer.Option("--output", "-o", help="How to print the answer.")]
+ClusterFiles = Annotated[
+    list[str] | None, typer.Argument(metavar="[FILE]...", show_default=False, help="Nodes, pools and pods; - is stdin.")
+]
+LiveOption = Annotated[bool, typer.Option("--live", help="Read the cluster, beside any files.")]
 KubeconfigOption = Annotated[
     Path | None,
     typer.Option(envvar="MUSTER_KUBECONFIG", help="Default: the pod's service account, then the usual file."),

@@ -30,8 +30,9 @@ def plan(
     from extender.cli.inputs import load
     from extender.cli.printing import print_json, print_table
     from extender.exports.plan import plain, plan_json, plan_table
+    from extender.readers.files import read_documents
 
-    decisions = dry_run(load(files, live, kubeconfig), search_budget, levels(topology_levels))
+    decisions = dry_run(load(read_documents(files), live, kubeconfig).cache, search_budget, levels(topology_levels))
     if output is Output.JSON:
         print_json(plan_json(decisions))
     elif decisions:

@@ -1,5 +1,6 @@
 """Answers on standard output, and notes on standard error."""
 
+import json
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -9,11 +10,20 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from extender.cli.options import DocumentFormat
 from extender.exports.plan import plain
+from extender.exports.yaml_text import as_yaml
 
 
 def print_json(value: Any) -> None:
     sys.stdout.buffer.write(orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+
+def print_document(value: Any, form: DocumentFormat) -> None:
+    if form is DocumentFormat.JSON:
+        print(json.dumps(value, indent=2))  # orjson refuses the kinds of number that YAML files yield
+    else:
+        print(as_yaml(value), end="")
 
 
 def print_table(table: Table, remarks: Sequence[Text] = ()) -> None:

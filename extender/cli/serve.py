@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from extender.cli import lagrange_options as lagrange
 from extender.cli.options import KubeconfigOption, LevelsOption, SearchBudgetOption, duration_option, levels
 from extender.model.errors import InputError
 from extender.placement.budget import DEFAULT_SECONDS
@@ -45,6 +46,13 @@ def serve(
         bool,
         typer.Option(envvar="MUSTER_NOMINATE", help="Set nominatedNodeName. Off needs percentageOfNodesToScore: 100."),
     ] = True,
+    lagrange_url: lagrange.Url = "",
+    lagrange_token_file: lagrange.TokenFile = None,
+    lagrange_node_id: lagrange.NodeId = "",
+    lagrange_name: lagrange.Name = "muster",
+    lagrange_address: lagrange.Address = "",
+    lagrange_region: lagrange.Region = "",
+    lagrange_interval: lagrange.Interval = 10,
     log_level: Annotated[LogLevel, typer.Option(envvar="MUSTER_LOG_LEVEL")] = LogLevel.INFO,
 ) -> None:
     """Run the extender."""
@@ -55,8 +63,11 @@ def serve(
     import uvloop
 
     from extender.admission.settings import Settings
+    from extender.runtime.lagrange import Provider
     from extender.server.service import run_service
 
+    identity = lagrange_node_id, lagrange_name, lagrange_address, lagrange_region
+    provider = Provider(lagrange_url, lagrange_token_file, *identity, lagrange_interval) if lagrange_url else None
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("extender").setLevel(log_level.upper())
     sys.setswitchinterval(0.001)  # how long the search's thread can keep `filter` waiting
@@ -71,7 +82,7 @@ def serve(
         preempt,
         levels(topology_levels),
     )
-    uvloop.run(run_service(kubeconfig, *addresses, settings))
+    uvloop.run(run_service(kubeconfig, *addresses, settings, provider))
 
 
 def _address(flag: str, text: str) -> tuple[str, int]:

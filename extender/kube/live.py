@@ -14,10 +14,10 @@ _FOR_FILES = {
 }
 
 
-async def live_objects(kubeconfig: Path | None) -> dict[str, list[Json]]:
-    """By kind. Of the pods, only those on a node."""
+async def live_objects(kubeconfig: Path | None, pending: bool = False) -> dict[str, list[Json]]:
+    """By kind. Of the pods, only those on a node, unless `pending` ones are wanted too."""
     async with connect(kubeconfig) as api:
-        objects = {kind.name: await _items(api, kind) for kind in KINDS}
+        objects = {kind.name: await _items(api, kind, pending) for kind in KINDS}
         for name, path in _FOR_FILES.items():
             try:
                 objects[name] = await api.items(path)
@@ -27,10 +27,10 @@ async def live_objects(kubeconfig: Path | None) -> dict[str, list[Json]]:
         return objects
 
 
-async def _items(api: Api, kind: Kind) -> list[Json]:
+async def _items(api: Api, kind: Kind, pending: bool) -> list[Json]:
     for path in kind.paths:
         try:
-            return await api.items(path, {"fieldSelector": "spec.nodeName!="} if kind is POD else None)
+            return await api.items(path, {"fieldSelector": "spec.nodeName!="} if kind is POD and not pending else None)
         except ApiError as error:
             if error.status != NOT_SERVED or (path == kind.paths[-1] and not kind.optional):
                 raise

@@ -29,6 +29,7 @@ NO_ATTRIBUTES: Attributes = FrozenMap()
 
 class Source(StrEnum):
     LABELS = "node labels"
+    AGENT = "muster agent"
     POOL = "DevicePool"
     SLICE = "ResourceSlice"
 

@@ -18,4 +18,5 @@ ALLOCATION = PREFIX + "allocation"
 VISIBLE_DEVICES = PREFIX + "visible-devices"
 PLAN = PREFIX + "plan"
 WAKE = PREFIX + "wake"
+READINGS = PREFIX + "readings"  # on the DevicePool that an agent keeps
 ALLOCATED = PREFIX + "allocated"  # on a ResourceClaim

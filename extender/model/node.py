@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from extender.model.constraints import Taint
+from extender.model.device import NO_ATTRIBUTES, Attributes
 from extender.model.frozen import NO_LABELS, Amounts, Labels
 from extender.model.pool import Pool
 
@@ -17,3 +18,6 @@ class Node:
     taints: tuple[Taint, ...] = ()  # a cordoned node carries CORDON
     cards: Pool | None = None  # its GPUs, as far as its labels and annotations describe them
     card_notes: tuple[str, ...] = ()  # what was left out of that description, and why
+    description: Attributes = NO_ATTRIBUTES  # its place, and what FLARE's annotations say
+    architecture: str = ""
+    machine_id: str = ""

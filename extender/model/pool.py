@@ -13,6 +13,7 @@ from extender.model.constraints import NodeSelector, Taint, only_node
 from extender.model.device import Attribute, Device, PoolKey, Rounding, Source
 from extender.model.errors import suggestion
 from extender.model.frozen import NO_AMOUNTS, Amounts, FrozenMap
+from extender.model.readings import Readings
 
 T = TypeVar("T")
 
@@ -68,8 +69,9 @@ class Pool:
     source: Source
     units: tuple[Unit, ...] = ()
     fault: str = ""  # why it is set aside; it then has no units
-    node: str = ""  # of a faulty pool, where that is known
+    node: str = ""  # of a faulty or empty pool, where that is known
     places: Mapping[str, tuple[int, int]] = field(default_factory=dict, compare=False)  # unit and device, by name
+    readings: Readings | None = field(default=None, compare=False)  # new ones must not restart any search
 
 
 def derived_pool_name(node: str) -> str:

@@ -36,6 +36,7 @@ Identity = tuple[str, str, str]  # kind, namespace and name
 class Loaded:
     cache: Cache
     notes: list[str]  # what was left out, and why
+    pods: list[Json]  # as given, or as their controller would create them
 
 
 def load_cluster(documents: Sequence[Document], live: Mapping[str, list[Json]] | None = None) -> Loaded:
@@ -64,7 +65,8 @@ def load_cluster(documents: Sequence[Document], live: Mapping[str, list[Json]] |
     strays = sorted({pod.node for pod in cache.pods.values() if pod.occupies} - cache.nodes.keys())
     if strays:
         notes.append(f"running pods name nodes that are not given: {', '.join(strays[:5])}")
-    return Loaded(cache, notes + device_faults(cache.devices.catalog(cache.table)))
+    pods = [document.body for document in objects if document.kind == POD.name]
+    return Loaded(cache, notes + device_faults(cache.devices.catalog(cache.table)), pods)
 
 
 def _admitted(pod: Pod, cache: Cache) -> Pod:

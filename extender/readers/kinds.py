@@ -43,7 +43,7 @@ class Kind:
     store: Callable[[Cache, Any, Any], None]
     optional: bool = False  # the API server need not serve it
     older_paths: tuple[str, ...] = ()  # of other API versions, tried in turn
-    spec_only: bool = False  # `read` needs nothing else, so it is skipped while the generation stays the same
+    spec_only: bool = False  # `read` is skipped while the generation and an agent's readings stay the same
 
     @property
     def paths(self) -> tuple[str, ...]:

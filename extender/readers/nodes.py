@@ -6,6 +6,7 @@ from extender.model.json import Json
 from extender.model.node import CORDON, Node
 from extender.model.quantity import parse_amount
 from extender.readers.cards.derive import read_cards
+from extender.readers.cards.description import read_description
 from extender.readers.metadata import read_labels, shared
 
 
@@ -15,10 +16,17 @@ def read_node(raw: Json) -> Node:
     taints = {Taint(t["key"], t.get("value") or "", t["effect"]) for t in spec.get("taints") or ()}
     if spec.get("unschedulable"):
         taints.add(CORDON)
+    cards, card_notes = read_cards(raw)
+    description, notes = read_description(metadata)
+    labels, info = read_labels(metadata), status.get("nodeInfo") or {}
     return Node(
         metadata["name"],
         shared(FrozenMap((resource, parse_amount(resource, text)) for resource, text in room.items())),
-        read_labels(metadata),
+        labels,
         shared(tuple(sorted(taints))),
-        *read_cards(raw),
+        cards,
+        card_notes or notes,
+        description=description,
+        architecture=info.get("architecture") or labels.get("kubernetes.io/arch", ""),
+        machine_id=info.get("machineID") or "",
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sized
+from dataclasses import replace
 from typing import Any
 
 from extender.model.claim import ClaimClass
@@ -14,6 +15,7 @@ from extender.model.pool import Pool, make_pool
 from extender.model.quantity import LARGEST, parse_millis
 from extender.model.usage import FRACTION
 from extender.readers.metadata import read_labels
+from extender.readers.readings import read_readings
 from extender.readers.selections import read_label_selection, read_node_selection
 from extender.schemas.pools import CLASS_SPEC, POOL_SPEC
 from extender.schemas.scalars import as_text, validate
@@ -27,6 +29,12 @@ MAX_ATTRIBUTE_TEXT = 1024
 
 
 def read_pool(raw: Json) -> Pool:
+    """An empty pool still names its node, or the cards that have left it would come back from the node's labels."""
+    readings, node = read_readings(raw["metadata"]), str((raw.get("spec") or {}).get("nodeName") or "")
+    return replace(_pool(raw), source=Source.AGENT if readings else Source.POOL, node=node, readings=readings)
+
+
+def _pool(raw: Json) -> Pool:
     given = raw.get("spec") or {}
     key = PoolKey(str(given.get("driver") or ""), raw["metadata"]["name"])
     try:
@@ -40,7 +48,7 @@ def read_pool(raw: Json) -> Pool:
         devices = [_device(device, defaults, spec.get("nodeName") or "", reach) for device in listed]
         return make_pool(key, Source.POOL, devices, _amounts(spec, "counters", MAX_COUNTERS))
     except InputError as error:
-        return Pool(key, Source.POOL, fault=str(error), node=str(given.get("nodeName") or ""))
+        return Pool(key, Source.POOL, fault=str(error))
 
 
 def read_claim_class(raw: Json) -> ClaimClass:

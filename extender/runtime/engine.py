@@ -28,6 +28,7 @@ from extender.model.pod import Pod
 from extender.readers.kinds import KINDS, POD, POOL, RESOURCE_CLAIM, Kind
 from extender.runtime.device_reports import DeviceReports
 from extender.runtime.feed import Feed, WrittenFeed
+from extender.runtime.stocktaking import Stocktaking
 from extender.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class Engine:
     def __init__(self, api: Api, settings: Settings) -> None:
         self.cache = Cache()
         self.metrics = Metrics()
+        self.stocktaking = Stocktaking(self.cache)
         self.ready = False
         self._admission = Admission(self.cache, settings)
         self._writes = Writes(api, self.metrics)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Set
 from typing import Any
 
+from extender.model import names
 from extender.model.errors import InputError
 from extender.model.json import Json
 from extender.readers.kinds import Kind
@@ -16,12 +17,13 @@ class Feed:
         self._kind = kind
         self._store = store
         self._uids: dict[Any, str] = {}  # by key, since a name may come back as another object
-        self._generations: dict[Any, int] = {}
+        self._generations: dict[Any, tuple[int | None, int]] = {}
 
     def put(self, item: Json) -> None:
         metadata = item["metadata"]
-        key, generation = self._kind.key(metadata), metadata.get("generation")
-        if generation and self._generations.get(key) == generation and self._uids[key] == metadata["uid"]:
+        key, annotations = self._kind.key(metadata), metadata.get("annotations") or {}
+        generation = metadata.get("generation"), hash(annotations.get(names.READINGS))
+        if generation[0] and self._generations.get(key) == generation and self._uids[key] == metadata["uid"]:
             return
         try:
             value = self._kind.read(item)

@@ -16,8 +16,9 @@ SCHEDULER_NAME = "muster"
 
 
 def cluster_objects() -> list[Document]:
-    """All but the Deployment, whose containers the sandbox runs as processes."""
-    return read_documents([str(ROOT / "manifests" / name) for name in ("namespace.yaml", "crds", "rbac.yaml")])
+    """All but the workloads. The sandbox runs the Deployment's containers as processes."""
+    names = ("namespace.yaml", "crds", "rbac.yaml", "agent-rbac.yaml")
+    return read_documents([str(ROOT / "manifests" / name) for name in names])
 
 
 def scheduler_config() -> Json:

@@ -133,6 +133,9 @@ class Port(TypedDict, total=False):
 
 class Container(TypedDict, total=False):
     name: Text
+    image: Any  # these three are only exported, so their form is no reason to refuse a pod
+    command: Any
+    args: Any
     resources: Resources | None
     ports: list[Port] | None
     restartPolicy: Text | None
@@ -220,7 +223,13 @@ class NodeSpec(TypedDict, total=False):
     taints: list[Taint] | None
 
 
+class NodeInfo(TypedDict, total=False):
+    architecture: Text | None
+    machineID: Text | None
+
+
 class NodeStatus(TypedDict, total=False):
+    nodeInfo: NodeInfo | None
     capacity: ResourceList | None
     allocatable: ResourceList | None
 

@@ -14,6 +14,7 @@ from extender.admission.settings import Settings
 from extender.kube.client import connect
 from extender.model.errors import MusterError
 from extender.runtime.engine import Engine
+from extender.runtime.lagrange import Provider, reporting
 from extender.server.status import status_app
 from extender.server.verbs import verbs_app
 
@@ -25,7 +26,9 @@ KEEP_ALIVE = 120.0  # above Go's 90 s, so that kube-scheduler is the one to clos
 Address = tuple[str, int]
 
 
-async def run_service(kubeconfig: Path | None, listen: Address, status_listen: Address, settings: Settings) -> None:
+async def run_service(
+    kubeconfig: Path | None, listen: Address, status_listen: Address, settings: Settings, lagrange: Provider | None
+) -> None:
     _allow_many_connections()
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -36,7 +39,8 @@ async def run_service(kubeconfig: Path | None, listen: Address, status_listen: A
             log.info("verbs on %s:%d, status on %s:%d", *listen, *status_listen)
             running = asyncio.create_task(engine.run())
             running.add_done_callback(lambda _: stop.set())
-            await stop.wait()
+            async with reporting(lagrange, engine.stocktaking, lambda: engine.ready, engine.metrics):
+                await stop.wait()
             if not running.done():
                 await engine.drain()
                 running.cancel()

@@ -18,6 +18,7 @@ class Metrics:
         self.preemptions = self._counter("preemptions", "Times that a group or lone pod chose victims")
         self.evictions = self._counter("evictions", "Pods that Muster evicted", "reason")
         self.api_writes = self._counter("api_writes", "Writes sent to the API server", "kind")
+        self.lagrange_posts = self._counter("lagrange_posts", "Calls to the Lagrange server", "call", "result")
         self.binds_waiting = self._gauge("binds_waiting", "Open bind calls")
         self.groups = self._gauge("groups", "Groups, by their state", "state")
         self.card_collisions = self._gauge("card_collisions", "Nodes whose cards are held by resource and by claim")

@@ -15,10 +15,10 @@ from extender.model.json import Json
 from extender.model.pool import Pool, derived_pool_name, make_pool
 from extender.model.quantity import MEMORY, parse_amount
 from extender.readers.cards import amd, flare, nvidia
+from extender.readers.cards.description import PLACE
 from extender.readers.cards.facts import MAX_CARDS, PROFILE, Batch, Facts
 from extender.schemas.scalars import as_text
 
-_PLACE = {"region": "topology.kubernetes.io/region", "zone": "topology.kubernetes.io/zone"}
 _VENDOR_LABELS = (nvidia.PREFIX, *amd.PREFIXES)
 _OWN_TO_A_NODE = ("nvidia.com/gfd.timestamp", "nvidia.com/gpu.clique")  # would make like nodes unlike
 _ANY_NODE = "*"
@@ -40,7 +40,7 @@ def read_cards(raw: Json) -> tuple[Pool | None, tuple[str, ...]]:
     values |= {k: str(as_text(v)) for k, v in annotations.items() if flare.DOMAIN in k and v is not None}
     if not values:
         return None, ()
-    values |= {key: labels[key] for key in _PLACE.values() if key in labels}
+    values |= {key: labels[key] for key in PLACE.values() if key in labels}
     # Capacity comes last and wins: allocatable shrinks by an unhealthy card, without saying which.
     room = (status.get("allocatable") or {}) | (status.get("capacity") or {})
     resources = FrozenMap((r, parse_amount(r, text)) for r, text in room.items() if is_gpu_resource(r))
@@ -84,7 +84,7 @@ def _measured(facts: Facts) -> tuple[str, list[Batch] | None]:
 
 
 def _devices(facts: Facts, batches: list[Batch], described: dict[str, Attribute]) -> list[Device]:
-    place = {name: facts.values[key] for name, key in _PLACE.items() if key in facts.values}
+    place = {name: facts.values[key] for name, key in PLACE.items() if key in facts.values}
     stated_memory, numbers, devices = flare.flare_memory(facts), Counter[str](), []
     for batch in batches:
         profile = batch.attributes.get(PROFILE)
