@@ -21,6 +21,7 @@ class Decision:
     tenants: tuple[Tenant, ...]
     unplaced: tuple[str, ...]  # pod names
     cost: tuple[Money, ...] = ()  # an hour, for each currency
+    unjudged: tuple[str, ...] | None = None  # of an intent: the fields that had no say
 
 
 def dry_run(cache: Cache, search_budget: float, levels: tuple[str, ...] = DEFAULT_LEVELS) -> list[Decision]:

@@ -29,6 +29,7 @@ def plan_json(decisions: Sequence[Decision]) -> Json:
                 ],
                 "unplaced": list(decision.unplaced),
                 **({"hourlyCost": list(map(str, decision.cost))} if decision.cost else {}),
+                **({} if decision.unjudged is None else {"notJudged": list(decision.unjudged)}),
             }
             for decision in decisions
         ]
@@ -47,6 +48,19 @@ def plan_table(decisions: Sequence[Decision]) -> Table:
             table.add_row(*heading, *map(plain, row))
             heading = Text(), Text()
     return table
+
+
+def plan_remarks(decisions: Sequence[Decision]) -> Iterator[Text]:
+    for decision in decisions:
+        lines = [decision.reason] if decision.reason else []
+        if decision.cost:
+            lines.append(f"{decision.group} costs {' and '.join(map(str, decision.cost))} an hour.")
+        elif decision.tenants and decision.unjudged is not None:
+            lines.append(f"{decision.group} has no known price.")
+        if decision.unjudged:
+            lines.append(f"Not judged for {decision.group}: {', '.join(decision.unjudged)}.")
+        if lines:
+            yield Text("\n").join(map(plain, lines))
 
 
 def _rows(decision: Decision) -> Iterator[tuple[str, ...]]:

@@ -12,6 +12,7 @@ from extender.model.json import Json
 from extender.readers.text import parse_documents
 
 MAX_FILE_BYTES = 2 * 2**30
+INTENT = "Intent"
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -74,6 +75,8 @@ def _files(path: str) -> list[str]:
 
 
 def _objects(value: Any, place: str, implied_kind: str = "", depth: int = 0) -> Iterator[Document]:
+    if isinstance(value, dict) and "kind" not in value and value.keys() & {"intent", "workload"}:
+        value = {"kind": INTENT, "spec": value.get("intent", value)}  # a request to FLARE's API
     kind = value.get("kind") or implied_kind if isinstance(value, dict) else None
     if isinstance(value, list):
         items, item_kind = value, ""

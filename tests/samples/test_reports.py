@@ -5,8 +5,8 @@ import json
 import jsonschema
 import pytest
 
-from tests.cli.running import ROOT, as_yaml, muster
-from tests.makers import node
+from tests.cli.running import ROOT, as_yaml, muster, plan
+from tests.makers import flare, node
 from tests.shared_data import DATA, needs_data
 
 pytestmark = needs_data
@@ -56,3 +56,21 @@ def test_jobspecs_are_valid(rfc, options):
         assert specs
         for spec in specs:
             validator.validate(spec)
+
+
+@pytest.mark.parametrize("number", range(12))
+def test_each_sample_intent_is_answered_and_is_placed_where_its_cards_exist(number):
+    sample = json.loads((DATA / "flare/intents.json").read_text())[number]
+    workload = sample["intent"]["workload"]
+    gpu = workload["resources"]["gpu"]
+    values = {"gpu/count": 8, "gpu/memory-per-gpu": "80Gi", "location/region": "eu-west-1", "network/latency-ms": 5}
+    values |= {f"gpu/{key}": gpu[key] for key in ("model", "tier", "interconnect") if key in gpu}
+    nodes = [node(f"n{index}") for index in range(50)]
+    for one in nodes:
+        one["metadata"]["annotations"] = flare(values | {"cost/hourly-rate": 8, "cost/currency": "EUR"})
+    answer = plan(nodes, sample).groups[workload["name"]]
+    assert answer["hourlyCost"] == [f"{len(answer['members']) * gpu.get('count', 1)} EUR"]
+    assert ("constraints.deadline" in answer["notJudged"]) == ("deadline" in sample["intent"]["constraints"])
+    together = muster("plan", "-", DATA / "flare/intents.json", "-o", "json", stdin=as_yaml(nodes[:2]))
+    assert len(together.groups) == 12
+    assert not any(one["verdict"] in ("invalid", "undecided") for one in together.groups.values())

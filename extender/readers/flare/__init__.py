@@ -1,0 +1,1 @@
+"""FLARE's workload intents, as pods for `plan`."""
