@@ -30,24 +30,28 @@ class _Basis(NamedTuple):
     faults: list[str]
 
 
-class Inventory:
-    """The cache as it was when this was made. `previous` lends the nodes that have not changed since."""
+Memo = dict[str, tuple[_Basis, NodeStock]]
 
-    def __init__(self, cache: Cache, previous: "Inventory | None" = None) -> None:
+
+class Inventory:
+    """The cache as it was when this was made. A `memo` carries unchanged nodes from one inventory to the next."""
+
+    def __init__(self, cache: Cache, memo: Memo | None = None) -> None:
         self._catalog = cache.devices.catalog(cache.table)
         self._ledger = cache.devices.ledger
         self._tenants = cache.tenants_by_node()
         self._claims = list(cache.devices.claims.values())
         self._readings = dict(cache.devices.readings)
-        self._known: dict[str, tuple[_Basis, NodeStock]] = previous._known if previous else {}
+        self._memo: Memo = {} if memo is None else memo
 
     @cached_property
     def nodes(self) -> list[NodeStock]:
         known = {}
         for basis in self._bases():
-            before = self._known.get(basis.node.name)
+            before = self._memo.get(basis.node.name)
             known[basis.node.name] = before if before and before[0] == basis else (basis, _stock(basis))
-        self._known = known
+        self._memo.clear()
+        self._memo.update(known)
         return [stock for _, stock in known.values()]
 
     @cached_property
@@ -112,7 +116,7 @@ def _stock(basis: _Basis) -> NodeStock:
             cards += as_cards(units, readings)
         else:
             devices += (item for _, items in units for item in items)
-    if not basis.faults and not any(is_gpu_driver(use.pool.key.driver) for use in basis.pools):
+    if not any(is_gpu_driver(use.pool.key.driver) for use in basis.pools):
         cards = undescribed_cards(node)
     resources = _resources(node, basis.tenants)
     counted = {r: tally for r, tally in resources.items() if tally.used and is_gpu_resource(r) and counts_cards(r)}
@@ -132,6 +136,7 @@ def _stock(basis: _Basis) -> NodeStock:
         tuple(item for use in basis.pools for item in removed_from(use)),
         by_count,
         tuple(faults),
+        set_aside=bool(basis.faults) and not any(card.pool for card in cards),
     )
 
 

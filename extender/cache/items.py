@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from extender.model.device import NO_ATTRIBUTES, ONE, Grant
+from extender.model.device import NO_ATTRIBUTES, ONE, Attribute, Attributes, Grant
 from extender.model.frozen import FrozenMap
 from extender.model.inventory import PARENT, PROFILE, Holder, Item, State, Tally
-from extender.model.pool import Frame, Pool, Unit
+from extender.model.pool import Frame, Pool, Series, Unit
 from extender.model.quantity import MEMORY
 from extender.model.readings import Readings
 from extender.model.usage import Usage, can_take, capacity_of, left_of, pool_usage
@@ -54,13 +54,24 @@ def as_cards(units: Iterable[tuple[Unit, list[Item]]], readings: Readings) -> li
 
 
 def _item(use: PoolUse, unit: Unit, usage: Usage, device: int, readings: Readings) -> Item:
-    frame, name, attributes = unit.frame, unit.names.values[device], FrozenMap(unit.attributes_of(device))
-    capacity = FrozenMap(
-        (key, Tally(size, size if device in usage.whole else size - left_of(frame, usage, device, key)))
-        for key, size in frame.devices[device].capacity.items()
-    )
+    name, attributes = unit.names.values[device], _attributes(tuple(unit.attributes.items()), device)
+    capacity, state = _capacity(unit.frame, usage, device), _state(unit.frame, usage, device)
     holders, reading = tuple(use.holders.get(name, ())), readings.cards.get(str(attributes.get("uuid")))
-    return Item(name, use.pool.key, attributes, capacity, _state(frame, usage, device), holders, reading=reading)
+    return Item(name, use.pool.key, attributes, capacity, state, holders, reading=reading)
+
+
+@lru_cache(maxsize=4096)
+def _attributes(series: tuple[tuple[str, Series[Attribute | None]], ...], device: int) -> Attributes:
+    """Like cards share one copy, of this and of their capacity."""
+    return FrozenMap((name, value) for name, one in series if (value := one.values[device]) is not None)
+
+
+@lru_cache(maxsize=4096)
+def _capacity(frame: Frame, usage: Usage, device: int) -> FrozenMap[str, Tally]:
+    return FrozenMap(
+        (name, Tally(size, size if device in usage.whole else size - left_of(frame, usage, device, name)))
+        for name, size in frame.devices[device].capacity.items()
+    )
 
 
 def _state(frame: Frame, usage: Usage, device: int) -> State:

@@ -11,14 +11,12 @@ def inventory(
 ) -> None:
     """Show capacity and use, node by node and card by card."""
     from extender.cli.inputs import load_inventory
-    from extender.cli.printing import print_json, print_table
+    from extender.cli.printing import print_json
     from extender.exports.inventory import inventory_json
     from extender.exports.inventory_tables import inventory_tables
 
     taken = load_inventory(files, live, kubeconfig)
     if output is Output.JSON:
         print_json(inventory_json(taken))
-        return
-    for number, table in enumerate(inventory_tables(taken)):
-        print(end="\n" * number)
-        print_table(table)
+    else:
+        print("\n\n".join(inventory_tables(taken)))

@@ -80,7 +80,7 @@ _ALWAYS |= {"interconnect_bandwidth": "0", "network_bandwidth": "0"}
 def flavors(stock: NodeStock, seller: Seller, faults: list[str]) -> Iterator[Json]:
     """A Flavor holds one model, so a node of unlike cards gets several, which divide the rest of it between them."""
     kinds: dict[str, list[Item]] = {}
-    for card in stock.cards:
+    for card in () if stock.set_aside else stock.cards:
         kinds.setdefault(f"{card.model} {card.attributes.get(PROFILE, '')} {_memory(card)}", []).append(card)
     for kind, cards in kinds.items():
         identity = f"{seller.node_id} {stock.name} {kind if len(kinds) > 1 else ''}"

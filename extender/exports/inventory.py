@@ -28,6 +28,8 @@ def inventory_chunks(inventory: Inventory) -> Iterator[bytes]:
 
 def node_json(stock: NodeStock) -> Json:
     host, gpus = stock.host, stock.gpus._asdict()
+    if stock.set_aside and not stock.cards:
+        gpus = dict.fromkeys(gpus)
     if stock.by_count:
         gpus |= {"note": ONLY_THE_COUNT, "holders": list(map(_holder_json, stock.by_count))}
     return {

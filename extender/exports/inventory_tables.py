@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rich.table import Table
+from rich.cells import cell_len
 
 from extender.cache.inventory import Inventory
 from extender.exports.allocation import quantities
@@ -15,20 +15,19 @@ from extender.model.words import listed, plural
 Row = Sequence[str]
 
 
-def inventory_tables(inventory: Inventory) -> list[Table]:
+def inventory_tables(inventory: Inventory) -> list[str]:
     nodes = _table(("NODE", "FREE CPU", "FREE MEMORY", "FREE STORAGE", "FREE GPUS", "PROCESSOR"), _nodes(inventory))
     rows = [row for stock in inventory.nodes for row in _devices(stock)]
     rows += (_device("(shared)", item) for item in inventory.shared)
     return [nodes, _table(("NODE", "DEVICE", "MODEL", "STATE", "FREE", "HOLDERS"), rows)] if rows else [nodes]
 
 
-def _table(titles: Row, rows: Iterable[Row]) -> Table:
-    table = Table(box=None, pad_edge=False, header_style="bold")
-    for title in titles:
-        table.add_column(title, overflow="fold")
-    for row in rows:
-        table.add_row(*map(plain, row))
-    return table
+def _table(titles: Row, rows: Iterable[Row]) -> str:
+    """Padded by hand, since Rich's tables are too slow for a row a card."""
+    cells = [[text if text.isprintable() else str(plain(text)) for text in row] for row in (titles, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    padded = ((text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True)) for row in cells)
+    return "\n".join("  ".join(row).rstrip() for row in padded)
 
 
 def _nodes(inventory: Inventory) -> Iterator[Row]:
@@ -43,8 +42,8 @@ def _nodes(inventory: Inventory) -> Iterator[Row]:
             stock.name + " (cordoned)" * stock.cordoned,
             f"{format_amount(CPU, cpu.free)}/{format_amount(CPU, cpu.total)}",
             _gibibytes(stock.resource(MEMORY)),
-            f"{_gibibytes(stock.resource(EPHEMERAL_STORAGE))} {host.storage_type}".strip(),
-            f"{gpus.free}/{gpus.total}" if gpus.total else "-",
+            f"{_gibibytes(stock.resource(EPHEMERAL_STORAGE))} {host.storage_type}".strip("- ") or "-",
+            f"{gpus.free}/{gpus.total}" if gpus.total else "?" if stock.set_aside else "-",
             ", ".join(str(part) for part in processor if part) or "-",
         )
 

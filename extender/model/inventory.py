@@ -89,6 +89,7 @@ class NodeStock:
     removed: tuple[Item, ...]
     by_count: tuple[Holder, ...]  # hold cards, but Muster cannot tell which
     faults: tuple[str, ...]
+    set_aside: bool = False  # a pool here cannot be read, and no other describes its cards
 
     @property
     def name(self) -> str:

@@ -52,7 +52,7 @@ def read_survey(text: str) -> Survey:
     if not elements and attached != "0":
         raise InputError(f"it lists no card, and attached_gpus is {attached or 'missing'}")
     complete = attached in ("", str(len(elements)))
-    notes = [] if complete else [f"attached_gpus is {attached}, but {len(elements)} are listed, so they get no index"]
+    notes = [] if complete else [f"attached_gpus is {attached}, but it lists {len(elements)}, so no card gets an index"]
     cards: dict[str, Card] = {}
     for index, element in enumerate(elements):
         name = f"card {element.get('id') or index}"

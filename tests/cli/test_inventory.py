@@ -113,6 +113,33 @@ def test_a_malformed_annotation_is_named_with_its_node(key):
     assert key.partition("/")[2] in run.json["nodes"][0]["faults"][0]
 
 
+def test_a_malformed_count_is_unknown_and_not_zero():
+    marks = {"metadata": {"name": "n1", "annotations": flare({"gpu/count": "lots"})}}
+    assert [first(node("n1", gpus=gpus) | marks)["gpus"]["total"] for gpus in (0, 2)] == [None, 2]
+
+
+def test_a_resource_claim_holds_for_each_of_its_pods():
+    cards = [{"name": name, "attributes": {"type": {"string": "gpu"}}} for name in ("gpu-0", "gpu-1")]
+    spec = {
+        "driver": "gpu.nvidia.com",
+        "nodeName": "n1",
+        "pool": {"name": "n1", "generation": 1, "resourceSliceCount": 1},
+    }
+    published = {"kind": "ResourceSlice", "metadata": {"name": "s"}, "spec": spec | {"devices": cards}}
+    result = {"request": "gpu", "driver": "gpu.nvidia.com", "pool": "n1", "device": "gpu-1"}
+    claim = {
+        "kind": "ResourceClaim",
+        "metadata": {"name": "c"},
+        "spec": {"devices": {"requests": [{"name": "gpu", "exactly": {"deviceClassName": "gpu"}}]}},
+        "status": {
+            "allocation": {"devices": {"results": [result]}},
+            "reservedFor": [{"resource": "pods", "name": name, "uid": name} for name in "ab"],
+        },
+    }
+    found = first(node("n1"), published, claim)["cards"]
+    assert (states(found), [one["pod"] for one in found[1]["holders"]]) == (["free", "held"], ["a", "b"])
+
+
 def test_it_needs_files_or_a_cluster():
     assert (muster("inventory").status, "--live" in muster("inventory").err) == (2, True)
 
@@ -120,11 +147,12 @@ def test_it_needs_files_or_a_cluster():
 @pytest.mark.parametrize("example", sorted((ROOT / "examples/devices").iterdir()), ids=lambda path: path.stem)
 def test_every_grant_shows_and_an_earlier_inventory_changes_nothing(example):
     cache = load_cluster(read_documents([str(example)])).cache
-    before = Inventory(cache)
+    memo = {}
+    before = Inventory(cache, memo)
     untouched = inventory_json(Inventory(cache))
     tenants = [tenant for decision in dry_run(cache, 5) for tenant in decision.tenants]
     assert inventory_json(before) == untouched
-    after = json.loads(b"".join(inventory_chunks(Inventory(cache, before))))
+    after = json.loads(b"".join(inventory_chunks(Inventory(cache, memo))))
     assert after == json.loads(json.dumps(inventory_json(Inventory(cache))))
     tops = [item for one in (*after["nodes"], after["shared"]) for item in one.get("cards", []) + one["devices"]]
     items = [item for top in tops for item in (top, *top.get("partitions", ()))]
