@@ -36,7 +36,7 @@ def test_the_example_gives_its_cost_and_what_was_not_judged():
     [
         ({"model": "nvidia-rtx-a6000"}, {}, "gpu/model", "nvidia-a100", "nvidia-a6000"),
         ({"model": "nvidia-a10"}, {}, "gpu/model", "nvidia-a100", "nvidia-a10"),
-        ({"count": 3}, {}, "gpu/count", 2, 8),
+        ({"count": 3.0}, {}, "gpu/count", 2, 8),
         ({"memory_min": "80Gi"}, {}, "gpu/memory-per-gpu", "48Gi", "81559Mi"),
         ({"memory_min": "85Gi"}, {}, "gpu/memory-per-gpu", "80Gi", "96Gi"),
         ({"memory_max": "24Gi"}, {}, "gpu/memory-per-gpu", "40Gi", "24Gi"),

@@ -100,15 +100,19 @@ def _type(text: str) -> str:
 
 
 def _replicas(text: str) -> int:
-    if whole_number(text) > MAX_GROUP_SIZE:
-        raise ValueError(f"within the limit of {MAX_GROUP_SIZE:,}")
-    return int(text)
+    return _count(text, MAX_GROUP_SIZE)
 
 
 def _cards(text: str) -> int:
-    if whole_number(text) > MAX_DEVICES:
-        raise ValueError(f"within the limit of {MAX_DEVICES:,}")
-    return int(text)
+    return _count(text, MAX_DEVICES)
+
+
+def _count(text: str, limit: int) -> int:
+    """Some encoders write every number with a point."""
+    count = whole_number(text.removesuffix(".0"))
+    if count > limit:
+        raise ValueError(f"within the limit of {limit:,}")
+    return count
 
 
 def _quantity(text: str) -> str:
