@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from extender.model.device import NO_ATTRIBUTES, ONE, Attribute, Attributes, Grant
+from extender.model.device import NO_ATTRIBUTES, ONE, Attribute, Attributes, Grant, is_gpu_driver
 from extender.model.frozen import FrozenMap
 from extender.model.inventory import PARENT, PROFILE, Holder, Item, State, Tally
 from extender.model.pool import Frame, Pool, Series, Unit
@@ -56,6 +56,10 @@ def as_cards(units: Iterable[tuple[Unit, list[Item]]], readings: Readings) -> li
 def _item(use: PoolUse, unit: Unit, usage: Usage, device: int, readings: Readings) -> Item:
     name, attributes = unit.names.values[device], _attributes(tuple(unit.attributes.items()), device)
     capacity, state = _capacity(unit.frame, usage, device), _state(unit.frame, usage, device)
+    if MEMORY not in capacity and MEMORY in unit.counters.values and is_gpu_driver(use.pool.key.driver):
+        # A pool may give a card's size only as what it draws from the counter of that name.
+        size = unit.consumed_by(device).get(MEMORY, 0)
+        capacity = FrozenMap(capacity | {MEMORY: Tally(size, size * usage.holds(device))}) if size else capacity
     holders, reading = tuple(use.holders.get(name, ())), readings.cards.get(str(attributes.get("uuid")))
     return Item(name, use.pool.key, attributes, capacity, state, holders, reading=reading)
 

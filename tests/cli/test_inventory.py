@@ -79,6 +79,14 @@ def test_overlapping_partitions_lie_under_their_card():
     assert states(first(cluster, holding("a", "p", "gpu-0"))["cards"][0]["partitions"]) == ["blocked"] * 2
 
 
+def test_a_card_without_a_capacity_is_as_large_as_the_memory_that_it_consumes():
+    sizes = {"gpu-0": "40Gi", "part": "10Gi"}
+    devices = [device(name, consumes={"memory": size}) for name, size in sizes.items()]
+    cards = pool("p", *devices, on="n1", counters={"memory": "40Gi"})
+    (one,) = first(node("n1"), cards, holding("a", "p", "part"))["cards"]
+    assert (one["memory"], one["capacity"]["memory"]["free"]) == ("40Gi", "30Gi")
+
+
 def test_an_agents_pool_adds_what_it_measured():
     xml = log(card("GPU-a", used=512), card("GPU-b", instances=[instance(0, 1, 19968), instance(1, 2, 19968)]))
     measured = muster("agent", "--dry-run", "--node", "n1", "--from-file", "-", "-o", "json", stdin=xml).json
