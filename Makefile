@@ -6,7 +6,7 @@ WORKERS ?= 3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint bench crds
+.PHONY: faults demo test lint bench crds
 
 demo: $(INSTALLED)
 	@$(BIN)/muster demo
@@ -32,3 +32,6 @@ $(INSTALLED): pyproject.toml
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch $@
+
+faults: $(INSTALLED)
+	$(BIN)/python -m tests.e2e.faults $(ARGS)

@@ -3,13 +3,24 @@
 import sys
 
 import extender.placement.exact.model  # noqa: F401  `serve` loads the solver at start too
-from benchmarks import inventory, scoring, search, traces
+from benchmarks import inventory, live, replayed, scoring, search, traces
 
 BENCHMARKS = {
     one.__name__: one
-    for one in (search.large_groups, search.mig_groups, search.tight_groups, scoring.prioritize, traces.traces)
+    for one in (
+        search.large_groups,
+        search.mig_groups,
+        search.tight_groups,
+        scoring.prioritize,
+        replayed.verbs,
+        replayed.start,
+        replayed.turnover,
+        live.throughput,
+        live.backlog,
+        inventory.inventory,
+        traces.traces,
+    )
 }
-BENCHMARKS["inventory"] = inventory.inventory
 
 for name in sys.argv[1:] or BENCHMARKS:
     if name not in BENCHMARKS:

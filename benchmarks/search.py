@@ -38,7 +38,9 @@ def uneven_cluster(count: int) -> list[dict]:
     rng = random.Random(1)
     objects = []
     for index in range(count):
-        objects.append(node(f"n{index}", cpu=128, memory="1Ti", gpus=8, zone=f"z{index % 4}"))
+        objects.append(
+            node(f"n{index}", cpu=128, memory="1Ti", gpus=8, zone=f"z{index % 4}", labels={"rack": f"r{index // 20}"})
+        )
         for tenant in range(rng.randint(0, 4)):
             asks = {"cpu": rng.randint(1, 30), "memory": f"{rng.randint(1, 200)}Gi", "gpus": rng.randint(0, 2)}
             objects.append(pod(f"t{index}-{tenant}", on=f"n{index}", **asks))
@@ -58,6 +60,7 @@ def large_groups() -> None:
     cluster, title = uneven_cluster(5000), "1,024 members of three shapes on 5,000 nodes"
     report(title, cache_of(cluster, three_shapes()))
     report(f"{title}, one a node", cache_of(cluster, three_shapes(affinity=apart("kubernetes.io/hostname", app="g"))))
+    report(f"{title}, with a rack preference", cache_of(cluster, three_shapes(marks={"topology-preferred": "rack"})))
     even = [spread(ZONE, {"app": "g"})]
     report(f"{title}, spread over 4 zones", cache_of(cluster, three_shapes(topologySpreadConstraints=even)))
 

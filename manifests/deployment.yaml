@@ -4,10 +4,7 @@ metadata:
   name: muster
   namespace: muster-system
 spec:
-  # Reservations live in one Muster's memory, so two must never run at once.
-  replicas: 1
-  strategy:
-    type: Recreate
+  replicas: 2  # the Muster beside the leading kube-scheduler is the active one
   selector:
     matchLabels:
       app.kubernetes.io/name: muster
@@ -20,6 +17,15 @@ spec:
       priorityClassName: system-cluster-critical
       nodeSelector:
         kubernetes.io/os: linux
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: muster
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -34,9 +40,14 @@ spec:
             - --config=/etc/muster/kube-scheduler.yaml
           ports:
             - {name: scheduler, containerPort: 10259}
+          # These two probe Muster. A kube-scheduler whose Muster is dead would otherwise keep the Lease.
+          startupProbe:
+            httpGet: {path: /readyz, port: 8889}
+            periodSeconds: 2
+            failureThreshold: 60
           livenessProbe:
-            httpGet: {path: /livez, port: scheduler, scheme: HTTPS}
-            initialDelaySeconds: 10
+            httpGet: {path: /healthz, port: 8889}
+            periodSeconds: 2
             timeoutSeconds: 5
           readinessProbe:
             httpGet: {path: /readyz, port: scheduler, scheme: HTTPS}
@@ -56,6 +67,7 @@ spec:
             - serve
             - --listen=127.0.0.1:8888  # `bind` can place any pod, so only this pod may reach the verbs
             - --status-listen=0.0.0.0:8889
+            - --lease=muster-system/muster
           ports:
             - {name: status, containerPort: 8889}
           startupProbe:

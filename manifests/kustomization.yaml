@@ -6,6 +6,7 @@ resources:
   - crds/claimclasses.yaml
   - crds/devicepools.yaml
   - rbac.yaml
+  - admission-policy.yaml
   - deployment.yaml
   - agent-rbac.yaml
   - agent.yaml

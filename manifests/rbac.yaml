@@ -5,7 +5,7 @@ metadata:
   name: muster
   namespace: muster-system
 ---
-# All that Muster itself needs.
+# All that Muster itself needs, but for reading the Lease below.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

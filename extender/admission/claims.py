@@ -47,7 +47,7 @@ class Sweeper:
     def __init__(self, cache: Cache, scheduler_names: frozenset[str]) -> None:
         self._cache = cache
         self._scheduler_names = scheduler_names
-        self._suspects: set[ClaimKey] = set()
+        self._suspects: set[ClaimKey] = set(cache.devices.claims)
         self._writing: set[ClaimKey] = set()
         self.timers: Timers[ClaimKey] = Timers()
 

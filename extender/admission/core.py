@@ -53,6 +53,10 @@ class Admission:
         return len(self._life.barrier)
 
     @property
+    def half_bound(self) -> int:
+        return len(self._life.half_bound.reported)
+
+    @property
     def next_deadline(self) -> float:
         life = self._life
         timers = (
@@ -60,6 +64,7 @@ class Admission:
             life.marks.timers,
             life.notices.timers,
             life.sweeper.timers,
+            life.half_bound.timers,
             self._unseen,
             life.first_in_line.timers,
             life.preempting.timers,
@@ -75,7 +80,7 @@ class Admission:
             life.barrier.answer(uid, "Muster has not seen this pod")
         self._catch_up(now)
         life.notices.flush(now)
-        effects = [*self._effects, *life.marks.flush(now), *life.sweeper.flush(now)]
+        effects = [*self._effects, *life.marks.flush(now), *life.sweeper.flush(now), *life.half_bound.flush(now)]
         self._effects.clear()
         return effects
 
@@ -88,7 +93,7 @@ class Admission:
             self._assumed.pop(uid, None)
         self._enrol(uid, now)
         group = self._group_of.get(uid)
-        refusal = pod.refusal if pod and not (old and old.refusal == pod.refusal) else ""
+        refusal = pod.refusal if pod and not (old and old is not pod and old.refusal == pod.refusal) else ""
         if group and refusal and f"{group.roster.subject} " not in refusal:
             group.complaints[uid] = refusal
             self._herd.took_turn(uid, self._life.plans.values(), now)  # one that never reached `filter`

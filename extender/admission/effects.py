@@ -10,6 +10,8 @@ from extender.model.dra import Consumer, DeviceClass, ResourceClaim
 from extender.model.placement import Tenant
 from extender.model.pod import GroupKey, Pod
 
+PREEMPTED = "Preempted"
+
 
 @dataclass(frozen=True, slots=True)
 class Mark:
@@ -24,10 +26,11 @@ class Mark:
 
 @dataclass(frozen=True, slots=True)
 class Announce:
-    """Set the pod's one Event."""
+    """Set the pod's one Event of this kind."""
 
     pod: Pod
     reason: str
+    kind: str = "GroupWaiting"
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +74,7 @@ class Evict:
     group: GroupKey
     victims: tuple[Pod, ...]
     message: str  # for each victim's Event
+    kind: str = PREEMPTED
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,7 @@ from extender.admission.barrier import Barrier
 from extender.admission.claims import Sweeper, claim_orders
 from extender.admission.effects import Allocate, Announce, Commit, Effect, Evict, Milestone, Report
 from extender.admission.group import Group, Plan, State
+from extender.admission.half_bound import HalfBound
 from extender.admission.job import Job, Result
 from extender.admission.keepers import FirstInLine
 from extender.admission.marks import Marks
@@ -44,6 +45,7 @@ class Lifecycle:
         self.barrier = Barrier(effects)
         self.marks = Marks(settings.instance)
         self.notices = Notices(self.marks)
+        self.half_bound = HalfBound(settings.evict_half_bound_after)
         self.sweeper = Sweeper(cache, settings.scheduler_names)
         self.timers: Timers[Group] = Timers()
         self.plans: dict[Group, Plan] = {}
@@ -55,6 +57,7 @@ class Lifecycle:
         if group.state is State.COMMITTING:
             return  # it is reviewed when the commit ends
         standing = group.standing = group.roster.standing()
+        self.half_bound.review(group, now)
         if standing.held:
             self._stand_down(group, State.HELD, standing.held, now)
         elif not standing.pending:
@@ -176,6 +179,7 @@ class Lifecycle:
         for uid, error in failures.items():
             self._let_go(uid, error)
         if len(failures) < len(tenants):
+            self.half_bound.torn(group)
             self.queue.keep(group, Kept(tuple(tenants[uid] for uid in failures)))
         failure = min(failures.values())
         self._report(group, Milestone.BIND_FAILED, failure)

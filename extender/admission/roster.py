@@ -152,4 +152,4 @@ def _incomplete(present: int, size: int, gated: list[Pod]) -> Outcome:
 
 
 def _unmarked(pod: Pod) -> Pod:
-    return replace(pod, version="", plan="", nominated="", refusal="")
+    return replace(pod, version="", plan="", nominated="", refusal="", term=0)

@@ -28,3 +28,4 @@ class Settings:
     reserve_after: float = 300.0
     preempt: bool = True
     topology_levels: tuple[str, ...] = DEFAULT_LEVELS
+    evict_half_bound_after: float | None = None

@@ -1,9 +1,12 @@
 """muster serve"""
 
 import logging
+import re
 import secrets
+import socket
 import sys
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -53,21 +56,45 @@ def serve(
     lagrange_address: lagrange.Address = "",
     lagrange_region: lagrange.Region = "",
     lagrange_interval: lagrange.Interval = 10,
+    evict_half_bound_after: Annotated[
+        float | None,
+        duration_option("MUSTER_EVICT_HALF_BOUND_AFTER", "Evict a group that has run short of members for this long."),
+    ] = None,
+    lease: Annotated[
+        str | None,
+        typer.Option(
+            envvar="MUSTER_LEASE", metavar="NAMESPACE/NAME", help="Lead only while kube-scheduler holds this Lease."
+        ),
+    ] = None,
+    identity: Annotated[
+        str | None, typer.Option(envvar="MUSTER_IDENTITY", help="That kube-scheduler's host name. Default: this one's.")
+    ] = None,
+    tls_cert: Annotated[Path | None, typer.Option(envvar="MUSTER_TLS_CERT", help="The verbs' certificate.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(envvar="MUSTER_TLS_KEY", help="Its key.")] = None,
+    client_ca: Annotated[
+        Path | None,
+        typer.Option(envvar="MUSTER_CLIENT_CA", help="The authority that signs kube-scheduler's certificate."),
+    ] = None,
     log_level: Annotated[LogLevel, typer.Option(envvar="MUSTER_LOG_LEVEL")] = LogLevel.INFO,
 ) -> None:
     """Run the extender."""
-    addresses = _address("--listen", listen), _address("--status-listen", status_listen)
+    from extender.server.listeners import listener, verbs_listener
+
+    addresses = verbs_listener(listen, tls_cert, tls_key, client_ca), listener("--status-listen", status_listen)
+    if lease is not None and not re.fullmatch(r"[a-z0-9-]+/[a-z0-9.-]+", lease):
+        raise InputError(f"--lease must be NAMESPACE/NAME, not {lease!r}")
     if bind_timeout <= 0:
         raise InputError("--bind-timeout must be above zero")
 
     import uvloop
 
     from extender.admission.settings import Settings
+    from extender.kube.lease import Election
     from extender.runtime.lagrange import Provider
     from extender.server.service import run_service
 
-    identity = lagrange_node_id, lagrange_name, lagrange_address, lagrange_region
-    provider = Provider(lagrange_url, lagrange_token_file, *identity, lagrange_interval) if lagrange_url else None
+    registration = lagrange_node_id, lagrange_name, lagrange_address, lagrange_region
+    provider = Provider(lagrange_url, lagrange_token_file, *registration, lagrange_interval) if lagrange_url else None
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("extender").setLevel(log_level.upper())
     sys.setswitchinterval(0.001)  # how long the search's thread can keep `filter` waiting
@@ -81,12 +108,8 @@ def serve(
         reserve_after,
         preempt,
         levels(topology_levels),
+        evict_half_bound_after,
     )
-    uvloop.run(run_service(kubeconfig, *addresses, settings, provider))
-
-
-def _address(flag: str, text: str) -> tuple[str, int]:
-    host, colon, port = text.rpartition(":")
-    if not colon or not (port.isascii() and port.isdecimal()) or len(port) > 5 or int(port) > 65535:
-        raise InputError(f"{flag} must be HOST:PORT, not {text!r}")
-    return host.strip("[]") or "0.0.0.0", int(port)
+    namespace, _, name = (lease or "").partition("/")
+    election = Election(namespace, name, identity or socket.gethostname()) if lease else None
+    uvloop.run(run_service(kubeconfig, *addresses, settings, provider, election))

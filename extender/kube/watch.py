@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 WATCH_SECONDS = 90  # above the minute between bookmarks
 DEAD_AFTER = WATCH_SECONDS + 10.0  # the server ends each watch in time, so a longer silence is a dead connection
-FIRST_RETRY, LAST_RETRY = 0.2, 5.0
+FIRST_RETRY, LAST_RETRY = 0.2, 2.0
 UNSERVED_POLL = 5.0
 NOT_SERVED, EXPIRED = 404, 410
 
@@ -54,13 +54,33 @@ class Watch:
         self._version: str | None = None
         self._known: set[str] = set()  # UIDs
         self.synced = asyncio.Event()
+        self._relist, self._restarted, self._listed = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     async def run(self) -> None:
+        while True:
+            self._relist.clear()
+            async with asyncio.TaskGroup() as tasks:
+                following = tasks.create_task(self._list_and_follow())
+                await self._relist.wait()
+                following.cancel()
+            self._version = None
+            self._listed.clear()
+            self._restarted.set()
+
+    async def list_again(self) -> None:
+        """Returns once the sink holds a list that was begun after this call."""
+        self._restarted.clear()
+        self._relist.set()
+        await self._restarted.wait()
+        await self._listed.wait()
+
+    async def _list_and_follow(self) -> None:
         delay = FIRST_RETRY
         while True:
             try:
                 if self._version is None:
                     await self._list_any()
+                    self._listed.set()
                 await (self._follow() if self._served else asyncio.sleep(UNSERVED_POLL))
                 delay = FIRST_RETRY
             except ApiError as error:

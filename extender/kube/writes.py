@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import count
 
@@ -13,6 +14,7 @@ from extender.model.json import Json
 from extender.model.placement import Tenant
 from extender.model.pod import Pod
 from extender.readers.kinds import POOL
+from extender.readers.pods import read_pod
 from extender.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -54,7 +56,7 @@ class Writes:
                 await asyncio.sleep(error.retry_after)
 
     async def announce(self, announce: Announce) -> None:
-        await self.event(announce.pod, WAITING, announce.reason)
+        await self.event(announce.pod, announce.kind, announce.reason)
 
     async def event(self, pod: Pod, reason: str, message: str) -> None:
         """One for each pod and reason."""
@@ -102,14 +104,16 @@ class Writes:
             return None
         return str(pool["metadata"]["resourceVersion"])
 
-    async def bind(self, tenant: Tenant) -> str:
+    async def bind(self, tenant: Tenant, term: int) -> str:
         """Why the pod is not bound there, or nothing if it is.
 
         It rolls forward until the outcome is certain: a write that timed out may have landed, and its room must stay
-        reserved until that is known.
+        reserved until that is known. The Binding carries the pod's version, which lets a later Muster fence it.
         """
         pod, refusals = tenant.pod, 0
         for attempt in count():
+            if tenant.pod.term > term:
+                return "another Muster has taken over"
             try:
                 async with self._binding:
                     self._metrics.api_writes.labels("binding").inc()
@@ -123,17 +127,21 @@ class Writes:
                 except ApiError as error:
                     failure = error
                 else:
-                    refusals += 1
-                    if settled is not None:
+                    if isinstance(settled, str):
                         return settled
+                    outdated = failure.status == CONFLICT and settled.version != tenant.pod.version
+                    tenant = replace(tenant, pod=replace(tenant.pod, version=settled.version, term=settled.term))
+                    if outdated:
+                        continue
+                    refusals += 1
                     if refusals >= REFUSALS_BEFORE_GIVING_UP:
                         return f"the API server refused to bind {pod.name}: {failure}"
             log.warning("cannot bind %s/%s yet: %s", pod.namespace, pod.name, failure)
             await asyncio.sleep(pause(attempt, failure))
         raise AssertionError("count() does not end")
 
-    async def _settled(self, tenant: Tenant) -> str | None:
-        """As `bind` answers, or None while the pod can still be bound."""
+    async def _settled(self, tenant: Tenant) -> str | Pod:
+        """As `bind` answers, or the pod while it can still be bound."""
         pod = tenant.pod
         try:
             stored = await self._api.get(pod_path(pod))
@@ -146,7 +154,7 @@ class Writes:
             return f"{pod.name} was deleted"
         if node:
             return "" if node == tenant.node else f"{pod.name} is already bound to {node}"
-        return None
+        return read_pod(stored)
 
     async def _set_event(self, involved: Json, suffix: str, reason: str, message: str) -> None:
         """Its name follows from the object, so a new cause or a restart rewrites the one Event."""
@@ -185,6 +193,11 @@ def _binding(tenant: Tenant) -> Json:
     return {
         "apiVersion": "v1",
         "kind": "Binding",
-        "metadata": {"name": tenant.pod.name, "uid": tenant.pod.uid, "annotations": binding_annotations(tenant)},
+        "metadata": {
+            "name": tenant.pod.name,
+            "uid": tenant.pod.uid,
+            "resourceVersion": tenant.pod.version,
+            "annotations": binding_annotations(tenant),
+        },
         "target": {"kind": "Node", "name": tenant.node},
     }

@@ -19,4 +19,5 @@ VISIBLE_DEVICES = PREFIX + "visible-devices"
 PLAN = PREFIX + "plan"
 WAKE = PREFIX + "wake"
 READINGS = PREFIX + "readings"  # on the DevicePool that an agent keeps
+TERM = PREFIX + "term"
 ALLOCATED = PREFIX + "allocated"  # on a ResourceClaim

@@ -103,6 +103,7 @@ class Pod:
     version: str = ""
     plan: str = ""
     nominated: str = ""
+    term: int = 0  # of the last Muster to take over while it was pending
     refusal: str = ""  # the message of its PodScheduled condition
 
     @property

@@ -55,6 +55,7 @@ def read_pod(raw: Json) -> Pod:
         ends=_started(status) + deadline if node and deadline else 0.0,
         version="" if node else metadata.get("resourceVersion") or "",
         plan="" if node else _text(annotations, names.PLAN),
+        term=0 if node else _term(_text(annotations, names.TERM)),
         nominated="" if node else status.get("nominatedNodeName") or "",
         refusal="" if node else _refusal(status),
     )
@@ -102,6 +103,11 @@ def _volume_claims(pod_name: str, spec: Json) -> tuple[str, ...]:
         elif volume.get("ephemeral"):
             claims.append(f"{pod_name}-{volume['name']}")
     return tuple(claims)
+
+
+def _term(text: str) -> int:
+    number = text.partition("-")[0]
+    return int(number) if number.isascii() and number.isdecimal() and len(number) < 12 else 0
 
 
 def _refusal(status: Json) -> str:

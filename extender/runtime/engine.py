@@ -4,16 +4,30 @@ import asyncio
 import gc
 import logging
 import math
+import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from extender.admission.barrier import Call
 from extender.admission.core import Admission, Offer
-from extender.admission.effects import Allocate, Announce, Answer, Commit, Effect, Evict, Mark, Milestone, Report, Tidy
+from extender.admission.effects import (
+    PREEMPTED,
+    Allocate,
+    Announce,
+    Answer,
+    Commit,
+    Effect,
+    Evict,
+    Mark,
+    Milestone,
+    Report,
+    Tidy,
+)
 from extender.admission.group import State
 from extender.admission.job import Job, Result
 from extender.admission.settings import Settings
@@ -21,6 +35,8 @@ from extender.cache.cluster import Cache
 from extender.kube.claims import ClaimWrites
 from extender.kube.client import Api
 from extender.kube.evictions import Evictions
+from extender.kube.fence import fence
+from extender.kube.lease import Election, Lease
 from extender.kube.watch import Sink, Watch
 from extender.kube.writes import Writes
 from extender.model.placement import Outcome, Tenant, Verdict
@@ -37,11 +53,16 @@ SHUTDOWN_GRACE = 20.0  # for commits under way; within a pod's default 30 s
 
 
 class Engine:
-    def __init__(self, api: Api, settings: Settings) -> None:
+    def __init__(self, api: Api, settings: Settings, election: Election | None = None) -> None:
+        self._api = api
+        self._settings = settings
+        self._lease = Lease(api, election) if election else None
+        self._term = 0
+        self._leading = self._draining = False
+        self._standing_by = False  # synced, while another replica leads
         self.cache = Cache()
         self.metrics = Metrics()
         self.stocktaking = Stocktaking(self.cache)
-        self.ready = False
         self._admission = Admission(self.cache, settings)
         self._writes = Writes(api, self.metrics)
         sinks: dict[str, Sink] = {kind.name: Feed(kind, self._storer(kind)) for kind in KINDS}
@@ -51,6 +72,9 @@ class Engine:
         unserved: set[str] = set()
         self._watches = [
             Watch(api, kind.paths, sinks[kind.name], optional=kind.optional, reported=unserved) for kind in KINDS
+        ]
+        self._granting = [
+            watch for kind, watch in zip(KINDS, self._watches, strict=True) if kind in (POD, RESOURCE_CLAIM)
         ]
         self._evictions = Evictions(api, self._writes, self.metrics)
         self._loop_time = asyncio.get_running_loop().time
@@ -62,6 +86,15 @@ class Engine:
         self._calls: dict[int, asyncio.Future[str]] = {}
         self._call_ids = count()
 
+    @property
+    def ready(self) -> bool:
+        """To schedule."""
+        return self._leading and not self._draining
+
+    @property
+    def synced(self) -> bool:
+        return (self._leading or self._standing_by) and not self._draining
+
     def _now(self) -> float:
         """Comparable with the API server's timestamps, yet it never jumps."""
         return self._epoch + self._loop_time()
@@ -69,32 +102,80 @@ class Engine:
     async def run(self) -> None:
         """Until cancelled. A fault in any task ends it: the API server is the only store, so a restart is safe."""
         try:
-            async with self._tasks:
+            async with asyncio.TaskGroup() as following:
+                if self._lease:
+                    following.create_task(self._lease.run())
+                else:
+                    await self._fence()  # before the first list, which then needs no second
                 for watch in self._watches:
-                    self._spawn(watch.run())
+                    following.create_task(watch.run())
                 self._worker.submit(_load_solver)
                 for watch in self._watches:
                     await watch.synced.wait()
                 gc.freeze()  # or each full collection would walk the whole cache while `filter` waits
-                self.ready = True
-                log.info("ready, with %d nodes and %d pods", len(self.cache.nodes), len(self.cache.pods))
-                self._spawn(self._reports.run())
-                await self._work()
+                log.info("synced, with %d nodes and %d pods", len(self.cache.nodes), len(self.cache.pods))
+                await (self._follow(self._lease) if self._lease else self._lead())
         finally:
             self._worker.shutdown(wait=False, cancel_futures=True)
 
+    async def _follow(self, lease: Lease) -> None:
+        while True:
+            self._standing_by = True
+            self._term = await lease.acquired()
+            async with asyncio.TaskGroup() as term:
+                leading = term.create_task(self._take_over())
+                await lease.lost(self._term)
+                leading.cancel()
+            log.warning("standing by: the Lease has passed on, or cannot be confirmed")
+
+    async def _take_over(self) -> None:
+        await self._fence()
+        await asyncio.gather(*(watch.list_again() for watch in self._granting))
+        log.info("leading, in term %d", self._term)
+        await self._lead()
+
+    async def _fence(self) -> None:
+        await fence(
+            self._api, self._settings.scheduler_names, self._term, self._settings.instance + secrets.token_hex(2)
+        )
+
+    async def _lead(self) -> None:
+        """Each term starts from the cache alone, as a restart does. Its end cancels every write."""
+        settings = replace(self._settings, instance=self._settings.instance + secrets.token_hex(2))
+        self._admission = Admission(self.cache, settings)
+        for uid, pod in list(self.cache.pods.items()):
+            self._admission.set_pod(uid, pod, self._now())
+        self._tasks = asyncio.TaskGroup()
+        self._leading, self._standing_by = True, False
+        try:
+            async with self._tasks:
+                try:
+                    self._spawn(self._reports.run())
+                    await self._work()
+                finally:
+                    self._leading = False
+        finally:
+            self._release_calls("this Muster no longer leads")
+            for uid in list(self.cache.reservations):
+                self.cache.release(uid)
+            self._admission = Admission(self.cache, self._settings)
+
     async def drain(self) -> None:
         """Take on nothing new, let commits under way finish, and release the bind calls that still wait."""
-        self._step()
-        self.ready = False
+        if self._leading:
+            self._step()
+        self._draining = True
         deadline = self._now() + SHUTDOWN_GRACE
-        while self._commits and self._now() < deadline:
+        while self._commits and self._leading and self._now() < deadline:
             await asyncio.wait(self._commits, timeout=deadline - self._now())
-            for effect in self._admission.step(self._now()):
+            for effect in self._admission.step(self._now()) if self._leading else ():
                 if isinstance(effect, Answer | Commit | Tidy):
                     self._carry_out(effect)
+        self._release_calls("Muster is shutting down")
+
+    def _release_calls(self, why: str) -> None:
         for call in list(self._calls):
-            self._carry_out(Answer(call, "Muster is shutting down"))
+            self._carry_out(Answer(call, why))
 
     def filter(self, pod: Pod, offered: Sequence[str]) -> Offer:
         self._stirred.set()
@@ -105,6 +186,9 @@ class Engine:
 
     def preempt(self, pod: Pod, victims: Mapping[str, Sequence[str]]) -> list[str]:
         return self._admission.preempt(pod, victims)
+
+    def is_bound(self, uid: str) -> bool:
+        return uid in self.cache.pods and bool(self.cache.pods[uid].node)
 
     async def bind(self, uid: str, node: str) -> str:
         """The error, if any. Cancelling it withdraws the arrival, but never a commit that has begun."""
@@ -123,16 +207,20 @@ class Engine:
         for state in State:
             metrics.groups.labels(state.value).set(states[state])
         metrics.binds_waiting.set(self._admission.binds_waiting)
+        metrics.leader.set(self.ready)
+        metrics.half_bound.set(self._admission.half_bound)
         metrics.nodes.set(len(self.cache.nodes))
         metrics.pods.set(len(self.cache.pods))
         metrics.reserved_pods.set(len(self.cache.reservations))
 
     def _storer(self, kind: Kind) -> Callable[[Any, Any], None]:
         def store(key: Any, value: Any) -> None:
-            if kind is POD:
+            if kind is POD and self._leading:
                 self._admission.set_pod(key, value, self._now())
             else:
                 kind.store(self.cache, key, value)
+            if self._standing_by:
+                self.cache.take_changes()  # nobody waits for them
             self._stirred.set()
 
         return store
@@ -143,7 +231,7 @@ class Engine:
             self._stirred.clear()
             self._step()
             self._reports.stir()
-            deadline = self._admission.next_deadline if self.ready else math.inf
+            deadline = self._admission.next_deadline if not self._draining else math.inf
             # The loop's clock counts whole milliseconds, and a timer that fires early would find nothing due.
             timer = loop.call_at(deadline - self._epoch + 0.001, self._stirred.set) if deadline < math.inf else None
             await self._stirred.wait()
@@ -151,7 +239,7 @@ class Engine:
                 timer.cancel()
 
     def _step(self) -> None:
-        if not self.ready:
+        if self._draining:
             return
         for effect in self._admission.step(self._now()):
             self._carry_out(effect)
@@ -194,8 +282,9 @@ class Engine:
         self._stirred.set()
 
     async def _evict(self, evict: Evict) -> None:
-        refusals = await self._evictions.evict(evict.victims, "Preempted", evict.message)
-        self._admission.evicted(evict.group, refusals, self._now())
+        refusals = await self._evictions.evict(evict.victims, evict.kind, evict.message)
+        if evict.kind == PREEMPTED:
+            self._admission.evicted(evict.group, refusals, self._now())
         self._stirred.set()
 
     async def _tidy(self, tidy: Tidy) -> None:
@@ -220,9 +309,14 @@ class Engine:
         self._stirred.set()
 
     async def _bind(self, tenant: Tenant) -> None:
-        error = await self._writes.bind(tenant)
+        error = await self._writes.bind(replace(tenant, pod=self._latest(tenant.pod)), self._term)
         self._admission.bound(tenant, error, self._now())
         self._stirred.set()
+
+    def _latest(self, pod: Pod) -> Pod:
+        """With the version that Muster's own marks have given it since it was planned."""
+        now = self.cache.pods.get(pod.uid, pod)
+        return replace(pod, version=now.version or pod.version, term=now.term)
 
     def _report(self, report: Report) -> None:
         routine = report.group.lone_uid and report.milestone in (Milestone.PLANNED, Milestone.BOUND)

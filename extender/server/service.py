@@ -12,9 +12,11 @@ from aiohttp import web
 
 from extender.admission.settings import Settings
 from extender.kube.client import connect
+from extender.kube.lease import Election
 from extender.model.errors import MusterError
 from extender.runtime.engine import Engine
 from extender.runtime.lagrange import Provider, reporting
+from extender.server.listeners import Listener
 from extender.server.status import status_app
 from extender.server.verbs import verbs_app
 
@@ -23,20 +25,23 @@ log = logging.getLogger(__name__)
 BACKLOG = 8192  # every member's bind call opens a connection at once
 KEEP_ALIVE = 120.0  # above Go's 90 s, so that kube-scheduler is the one to close an idle connection
 
-Address = tuple[str, int]
-
 
 async def run_service(
-    kubeconfig: Path | None, listen: Address, status_listen: Address, settings: Settings, lagrange: Provider | None
+    kubeconfig: Path | None,
+    listen: Listener,
+    status_listen: Listener,
+    settings: Settings,
+    lagrange: Provider | None,
+    election: Election | None,
 ) -> None:
     _allow_many_connections()
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with connect(kubeconfig) as api:
-        engine = Engine(api, settings)
+        engine = Engine(api, settings, election)
         async with _listening(verbs_app(engine), listen), _listening(status_app(engine), status_listen):
-            log.info("verbs on %s:%d, status on %s:%d", *listen, *status_listen)
+            log.info("verbs on %s, status on %s", listen, status_listen)
             running = asyncio.create_task(engine.run())
             running.add_done_callback(lambda _: stop.set())
             async with reporting(lagrange, engine.stocktaking, lambda: engine.ready, engine.metrics):
@@ -49,7 +54,7 @@ async def run_service(
 
 
 @asynccontextmanager
-async def _listening(app: web.Application, address: Address) -> AsyncIterator[None]:
+async def _listening(app: web.Application, address: Listener) -> AsyncIterator[None]:
     # A handler must be cancelled when its caller goes, or a dead bind call would count as an arrival.
     runner = web.AppRunner(
         app, handler_cancellation=True, access_log=None, keepalive_timeout=KEEP_ALIVE, shutdown_timeout=2
@@ -57,9 +62,9 @@ async def _listening(app: web.Application, address: Address) -> AsyncIterator[No
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, *address, backlog=BACKLOG).start()
+            await web.TCPSite(runner, address.host, address.port, backlog=BACKLOG, ssl_context=address.tls).start()
         except OSError as error:
-            raise MusterError(f"cannot listen on {address[0]}:{address[1]}: {error.strerror or error}") from error
+            raise MusterError(f"cannot listen on {address}: {error.strerror or error}") from error
         yield
     finally:
         await runner.cleanup()

@@ -15,12 +15,12 @@ def status_app(engine: Engine) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
         engine.refresh_gauges()
         body = generate_latest(engine.metrics.registry)
-        if engine.ready:  # half a cache would show as a drop in capacity
+        if engine.synced:  # half a cache would show as a drop in capacity
             body += await engine.stocktaking.read(lambda taken: generate_latest(CapacityGauges(taken)))
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def inventory(request: web.Request) -> web.StreamResponse:
-        if not engine.ready:
+        if not engine.synced:
             return web.json_response({"error": "not synced"}, status=503)
         chunks = await engine.stocktaking.read(lambda taken: list(inventory_chunks(taken)))
         response = web.StreamResponse(headers={"Content-Type": "application/json"})
@@ -35,7 +35,7 @@ def status_app(engine: Engine) -> web.Application:
         return web.Response(text="ok\n")
 
     async def readyz(_: web.Request) -> web.Response:
-        return web.Response(text="ok\n") if engine.ready else web.Response(status=503, text="not synced\n")
+        return web.Response(text="ok\n") if engine.synced else web.Response(status=503, text="not synced\n")
 
     app = web.Application()
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz), web.get("/readyz", readyz)])

@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 from aiohttp import web
+from cachetools import LRUCache
 
 from extender.admission.core import Offer
 from extender.model.errors import InputError
@@ -17,7 +18,8 @@ from extender.schemas.scalars import validate
 
 MAX_BODY_BYTES = 256 * 2**20  # without nodeCacheCapable, a request holds every feasible Node
 SAMPLE_SIZE = 100  # kube-scheduler never offers a sample smaller than this
-NOT_READY = "Muster is not ready: it is starting or stopping"
+PASSED_NODES_REMEMBERED = 1_000_000  # over all pods between filter and bind
+NOT_READY = "Muster is not ready: it is starting, stopping or standing by"
 _FIELDS = {
     name.lower(): name
     for name in (*wire.Offer.__annotations__, *wire.Bind.__annotations__, *wire.Preemption.__annotations__)
@@ -69,6 +71,7 @@ def _json(value: Any, status: int = 200) -> web.Response:
 class _Verbs:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._passed: LRUCache[str, list[str]] = LRUCache(PASSED_NODES_REMEMBERED, lambda nodes: len(nodes) + 1)
 
     async def filter(self, body: Json) -> Json:
         pod, offered = _offer(body)
@@ -77,6 +80,10 @@ class _Verbs:
             return reply | {"Error": NOT_READY}
         offer = self._engine.filter(pod, offered)
         passed = set(offer.passed)
+        if 0 < len(passed) < PASSED_NODES_REMEMBERED:
+            self._passed[pod.uid] = offer.passed
+        else:
+            self._passed.pop(pod.uid, None)
         if body.get("NodeNames") is not None:
             reply["NodeNames"] = offer.passed
         else:
@@ -109,7 +116,15 @@ class _Verbs:
 
     async def bind(self, body: Json) -> Json:
         call = validate(wire.BIND, body)
-        return {"Error": await self._engine.bind(call["PodUID"], call["Node"]) if self._engine.ready else NOT_READY}
+        uid, node = call["PodUID"], call["Node"]
+        if not self._engine.ready:
+            return {"Error": NOT_READY}
+        if node not in self._passed.get(uid, ()) and not self._engine.is_bound(uid):
+            return {"Error": f"filter did not pass node {node} for this pod"}
+        error = await self._engine.bind(uid, node)
+        if not error:
+            self._passed.pop(uid, None)
+        return {"Error": error}
 
     def _failures(self, offer: Offer, offered: Sequence[str], passed: set[str]) -> dict[str, str]:
         reason = offer.reason.rstrip(".")

@@ -19,6 +19,8 @@ class Metrics:
         self.evictions = self._counter("evictions", "Pods that Muster evicted", "reason")
         self.api_writes = self._counter("api_writes", "Writes sent to the API server", "kind")
         self.lagrange_posts = self._counter("lagrange_posts", "Calls to the Lagrange server", "call", "result")
+        self.leader = self._gauge("leader", "1 while this replica is the active one")
+        self.half_bound = self._gauge("half_bound_groups", "Groups that run short and cannot be completed")
         self.binds_waiting = self._gauge("binds_waiting", "Open bind calls")
         self.groups = self._gauge("groups", "Groups, by their state", "state")
         self.card_collisions = self._gauge("card_collisions", "Nodes whose cards are held by resource and by claim")

@@ -1,0 +1,48 @@
+"""Groups that run with too few members and cannot be completed: they are reported, and on request evicted."""
+
+from collections.abc import Iterator
+
+from extender.admission.effects import Announce, Effect, Evict
+from extender.admission.group import Group, State
+from extender.admission.timers import Timers
+
+HALF_BOUND = "GroupHalfBound"
+GRACE = 5.0  # an ordinary replacement is bound well within this
+
+
+class HalfBound:
+    def __init__(self, evict_after: float | None) -> None:
+        self._evict_after = evict_after
+        self._since: dict[Group, float] = {}
+        self._torn: set[Group] = set()  # by a commit that failed part-way, so they count with no member pending too
+        self.reported: set[Group] = set()
+        self.timers: Timers[Group] = Timers()
+
+    def torn(self, group: Group) -> None:
+        self._torn.add(group)
+
+    def review(self, group: Group, now: float) -> None:
+        if group in self._torn and not 0 < len(group.roster.running()) < group.roster.size():
+            self._torn.discard(group)
+        if not (group.standing.missing or group in self._torn):
+            self._since.pop(group, None)
+            self.reported.discard(group)
+            self.timers.cancel(group)
+        elif group not in self._since:
+            self._since[group] = now
+            self.timers.set(group, now + min(GRACE, GRACE if self._evict_after is None else self._evict_after))
+
+    def flush(self, now: float) -> Iterator[Effect]:
+        for group in list(self.timers.expired(now)):
+            running = group.roster.running()
+            text = f"{group.roster.subject} runs with {len(running)} of {group.roster.size()} members"
+            if group not in self.reported:
+                self.reported.add(group)
+                why = f": it {group.outcome.reason}" if group.outcome else "."
+                yield from (Announce(pod, f"{text} and cannot be completed{why}", HALF_BOUND) for pod in running)
+            if self._evict_after is None:
+                continue
+            due = self._since[group] + self._evict_after
+            if now >= due and running and group.state not in (State.GATHERING, State.COMMITTING):
+                yield Evict(group.key, tuple(running), f"Evicted, since {text}.", "HalfBoundEvicted")
+            self.timers.set(group, max(due, now + GRACE) if now >= due else due)  # a budget may refuse at first

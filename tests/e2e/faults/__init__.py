@@ -1,0 +1,1 @@
+"""A seeded run with faults on the real control plane: `python -m tests.e2e.faults`."""

@@ -1,0 +1,56 @@
+"""Judges a fault run by what the API server shows alone. It shares no accounting with Muster."""
+
+import json
+from collections import Counter
+
+ALLOCATION, GROUP, SIZE = (f"muster.sched/{key}" for key in ("allocation", "group", "group-size"))
+
+
+def annotation(pod, key):
+    return pod["metadata"].get("annotations", {}).get(key)
+
+
+class Checker:
+    """A sink for a watch of pods. Events come in the API server's order, so each state that it sees did exist."""
+
+    def __init__(self, capacities):
+        self.capacities = capacities  # by (pool, device, amount), and by (node, "cpu")
+        self.pods = {}
+        self.faults = []
+        self.grants_seen = set()
+
+    def put(self, pod):
+        self.pods[pod["metadata"]["uid"]] = pod
+        if pod["spec"].get("nodeName") and pod["metadata"]["uid"] not in self.grants_seen:
+            self.grants_seen.add(pod["metadata"]["uid"])
+            self._check(pod)
+
+    def delete(self, pod):
+        self.pods.pop(pod["metadata"]["uid"], None)
+
+    def retain(self, uids):
+        self.pods = {uid: pod for uid, pod in self.pods.items() if uid in uids}
+
+    def groups(self):
+        """For each: its size, and how many members are bound."""
+        groups = {}
+        for pod in self.pods.values():
+            if not pod["metadata"].get("deletionTimestamp"):
+                size, bound = groups.get(annotation(pod, GROUP), (int(annotation(pod, SIZE)), 0))
+                groups[annotation(pod, GROUP)] = size, bound + bool(pod["spec"].get("nodeName"))
+        return groups
+
+    def _check(self, newcomer):
+        used = Counter()
+        for pod in self.pods.values():
+            if pod["spec"].get("nodeName") and pod["status"]["phase"] not in ("Succeeded", "Failed"):
+                used[pod["spec"]["nodeName"], "cpu"] += int(
+                    pod["spec"]["containers"][0]["resources"]["requests"]["cpu"]
+                )
+                for entry in json.loads(annotation(pod, ALLOCATION))["devices"]:
+                    device = entry["pool"], entry["device"]
+                    whole = {key[2]: size for key, size in self.capacities.items() if key[:2] == device}
+                    used.update({(*device, name): int(amount) for name, amount in (entry["amounts"] or whole).items()})
+        for key, amount in used.items():
+            if amount > self.capacities[key]:
+                self.faults.append(f"{key} has {amount} of {self.capacities[key]} after {newcomer['metadata']['name']}")

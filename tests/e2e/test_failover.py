@@ -1,0 +1,79 @@
+"""Two replicas under a real election. Each test has a control plane of its own."""
+
+import json
+
+import pytest
+
+from extender.sandbox.control_plane import control_plane
+from tests.e2e.faults.checker import Checker
+from tests.e2e.faults.run import PODS, fault_run
+from tests.e2e.harness.proxy import open_proxy
+from tests.e2e.harness.replicas import own_hostname_prefix, start_replicas
+from tests.e2e.harness.waiting import until
+from tests.makers import node, pod, pool
+
+pytestmark = pytest.mark.skipif(
+    not own_hostname_prefix(), reason="two kube-schedulers on one host need `unshare --uts`"
+)
+
+ONE_CARD = {"claims": "[{name: gpu, class: gpu}]"}
+
+
+async def test_a_deposed_leader_stops_writing_and_its_late_binding_is_fenced():
+    async with (
+        control_plane() as plane,
+        open_proxy(plane.workspace.free_address(), plane.url, plane.credentials.tls) as calls,
+    ):
+
+        async def cards():
+            marks = {one["metadata"]["name"]: one["metadata"]["annotations"] for one in await plane.api.items(PODS)}
+            granted = {
+                name: own["muster.sched/allocation"] for name, own in marks.items() if "muster.sched/allocation" in own
+            }
+            return {name: json.loads(text)["devices"][0]["device"] for name, text in granted.items()}
+
+        first, second = await start_replicas(plane, first_api_url=calls.url)
+        for one in (node("n"), pool("n", {"name": "gpu-0"}, {"name": "gpu-1"}, on="n"), pod("a", marks=ONE_CARD)):
+            await plane.objects.create(one)
+        await until(cards, lambda granted: granted == {"a": "gpu-0"})
+        assert (await first.leads(), await second.leads()) == (True, False)
+
+        late = calls.hold("POST .*/binding")
+        await plane.objects.create(pod("b", marks=ONE_CARD))
+        await late.hit()
+        [binding] = calls.seen("POST .*/b/binding")
+        calls.fail("GET .*/leases/", times=10**6)
+        await until(first.leads, lambda leads: not leads)
+
+        # The successor gives the last card to another pod, and then the old Binding arrives.
+        await plane.objects.create(
+            {
+                "apiVersion": "scheduling.k8s.io/v1",
+                "kind": "PriorityClass",
+                "metadata": {"name": "high"},
+                "value": 1,
+                "preemptionPolicy": "Never",
+            }
+        )
+        await plane.objects.create(pod("c", marks=ONE_CARD, priorityClassName="high"))
+        writes = len(calls.seen("^(POST|PATCH|PUT) "))
+        await first.kube_scheduler.stop()
+        await until(cards, lambda granted: granted == {"a": "gpu-0", "c": "gpu-1"})
+        with pytest.raises(Exception, match=r"(?i)precondition|modified"):
+            await plane.api.create(f"{PODS}/b/binding", json.loads(binding.body))
+        assert len(calls.seen("^(POST|PATCH|PUT) ")) == writes
+
+
+async def test_a_short_fault_run():
+    report = await fault_run(seed=1, groups=28, kill_every=4)
+    assert (report.faults, report.groups, len(report.kills)) == ([], 28, 4)
+    assert report.terms > 0
+
+
+def test_the_checker_finds_a_double_grant():
+    checker = Checker({("n", "cpu"): 9, ("p", "d", "memory"): 10})
+    for name, amounts in (("share", {"memory": "1"}), ("whole", {})):
+        allocation = json.dumps({"devices": [{"pool": "p", "device": "d", "amounts": amounts}]})
+        one = pod(name, cpu=1, on="n", marks={"allocation": allocation}) | {"status": {"phase": "Running"}}
+        checker.put(one | {"metadata": one["metadata"] | {"uid": name}})
+    assert checker.faults == ["('p', 'd', 'memory') has 11 of 10 after whole"]
