@@ -1,4 +1,4 @@
-"""Follows kube-scheduler's Lease. Muster holds no lease of its own: it leads while the kube-scheduler beside it does."""
+"""Follows kube-scheduler's Lease. Muster has none of its own: it leads while the kube-scheduler beside it does."""
 
 import asyncio
 import logging
