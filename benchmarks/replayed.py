@@ -1,0 +1,178 @@
+"""`muster serve` against a loopback server that replays lists and events: start, memory, and the verbs' latency."""
+
+import asyncio
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import aiohttp
+import orjson
+import psutil
+from aiohttp import web
+from aiohttp.test_utils import TestServer, unused_port
+
+from tests.makers import group, node, pod
+
+PAGE = 500
+
+
+def stored(raw: dict) -> dict:
+    raw["metadata"] |= {
+        "uid": raw["metadata"]["name"],
+        "resourceVersion": "1",
+        "creationTimestamp": "2026-01-01T00:00:00Z",
+    }
+    return raw
+
+
+def realistic_pod(index: int, nodes: int) -> bytes:
+    """About 6 kB, as a Deployment's running pod is with its managedFields."""
+    app = f"app-{index // 30}"
+    raw = stored(
+        pod(f"{app}-{index}", cpu="250m", memory="1Gi", gpus=int(index % 30 == 0), on=f"n{index * 7919 % nodes}")
+    )
+    raw["metadata"] |= {
+        "labels": {"app": app, "pod-template-hash": "5d9c7b8f6", "team": f"team-{index % 40}"},
+        "ownerReferences": [{"kind": "ReplicaSet", "name": app, "uid": app, "controller": True}],
+        "managedFields": [
+            {"manager": m, "fieldsV1": {f"f:field{n}": {".": {}, "f:a": {}} for n in range(45)}} for m in "ab"
+        ],
+    }
+    raw["spec"]["containers"][0]["env"] = [{"name": f"SETTING_{n}", "value": "some value"} for n in range(20)]
+    raw["spec"]["tolerations"] = [{"key": key, "operator": "Exists", "effect": "NoExecute"} for key in ("a/b", "a/c")]
+    conditions = [
+        {"type": f"Type{n}", "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"} for n in range(5)
+    ]
+    status = {"name": "main", "resources": raw["spec"]["containers"][0]["resources"], "imageID": "sha256:" + "0" * 64}
+    return orjson.dumps(raw | {"status": {"phase": "Running", "conditions": conditions, "containerStatuses": [status]}})
+
+
+class Replay:
+    def __init__(self, nodes: int, pods: list[bytes]) -> None:
+        listed = [orjson.dumps(stored(node(f"n{index}", gpus=8))) for index in range(nodes)]
+        self.lists = {"/api/v1/nodes": listed, "/api/v1/pods": pods}
+        self.pod_events: asyncio.Queue[bytes] = asyncio.Queue(100)
+
+    async def answer(self, request: web.Request) -> web.StreamResponse:
+        if "watch" in request.query:
+            response = web.StreamResponse()
+            await response.prepare(request)
+            while True:
+                await response.write(
+                    await (self.pod_events if request.path == "/api/v1/pods" else asyncio.Queue()).get()
+                )
+        items = [] if request.method != "GET" or "fieldSelector" in request.query else self.lists.get(request.path, [])
+        start = int(request.query.get("continue", 0))
+        metadata = {"resourceVersion": "1", "continue": str(start + PAGE) if start + PAGE < len(items) else ""}
+        return web.Response(
+            body=b'{"metadata":%b,"items":[%b]}' % (orjson.dumps(metadata), b",".join(items[start : start + PAGE]))
+        )
+
+
+@asynccontextmanager
+async def serving(replay: Replay):
+    """Yields a session to the verbs, the process, the status URL, and the seconds that it took to be ready."""
+    app = web.Application()
+    app.router.add_route("*", "/{path:.*}", replay.answer)
+    verbs, status = (f"127.0.0.1:{unused_port()}" for _ in range(2))
+    async with TestServer(app) as server, aiohttp.ClientSession(f"http://{verbs}") as session:
+        with tempfile.TemporaryDirectory() as folder:
+            config = {
+                "current-context": "c",
+                "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+                "clusters": [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{server.port}"}}],
+                "users": [{"name": "u", "user": {"token": "t"}}],
+            }
+            Path(folder, "config").write_text(json.dumps(config))
+            flags = [
+                f"--kubeconfig={folder}/config",
+                f"--listen={verbs}",
+                f"--status-listen={status}",
+                "--log-level=warning",
+            ]
+            start, child = time.perf_counter(), subprocess.Popen([sys.executable, "-m", "extender", "serve", *flags])
+            try:
+                while child.poll() is None and await text(f"http://{status}/readyz") != "ok\n":
+                    await asyncio.sleep(0.1)
+                yield session, psutil.Process(child.pid), f"http://{status}", time.perf_counter() - start
+            finally:
+                child.kill()
+                child.wait()
+
+
+async def text(url: str) -> str:
+    with suppress(aiohttp.ClientError):
+        async with aiohttp.request("GET", url) as response:
+            return await response.text()
+    return ""
+
+
+def spread_of(milliseconds: list[float]) -> str:
+    return (
+        f"median {statistics.median(milliseconds):.1f} ms, p99 {statistics.quantiles(milliseconds, n=100)[-1]:.1f} ms"
+    )
+
+
+def resident(process: psutil.Process) -> str:
+    return f"{process.memory_info().rss / 2**20:.0f} MiB"
+
+
+async def _start() -> None:
+    for nodes in (500, 5000):
+        pods = [realistic_pod(index, nodes) for index in range(30 * nodes)]
+        async with serving(Replay(nodes, pods)) as (_, process, _, seconds):
+            size = f"{len(pods):,} pods of {len(pods[0]) / 1000:.1f} kB"
+            print(f"start with {nodes:,} nodes and {size}: ready in {seconds:.1f} s, {resident(process)} resident")
+
+
+async def _turnover() -> None:
+    replay, readings = Replay(5000, []), []
+    async with serving(replay) as (_, process, status, _):
+        for round_ in range(6):
+            pods = [realistic_pod(index, 5000) for index in range(20_000 * round_, 20_000 * (round_ + 1))]
+            for batch in (pods[start : start + 2000] for start in range(0, len(pods), 2000)):
+                for kind, count in ((b"ADDED", len(batch)), (b"DELETED", 0)):
+                    await replay.pod_events.put(b"".join(b'{"type":"%b","object":%b}\n' % (kind, one) for one in batch))
+                    while f"\nmuster_pods {count}.0" not in await text(f"{status}/metrics"):
+                        await asyncio.sleep(0.1)
+            readings.append(resident(process))
+        print(f"resident after a warm-up, and after each 20,000 pods that come and go: {', '.join(readings)}")
+
+
+async def _verbs() -> None:
+    members, lone = list(map(stored, group("g", size=2, gpus=1))), stored(pod("lone", cpu=1, gpus=1))
+    replay = Replay(5000, [realistic_pod(index, 5000) for index in range(15_000)] + list(map(orjson.dumps, members)))
+    names = [f"n{index}" for index in range(5000)]
+    async with serving(replay) as (session, *_):
+
+        async def call(verb, one, offered):
+            body, start = orjson.dumps({"Pod": one, "NodeNames": offered}), time.perf_counter()
+            async with session.post(f"/{verb}", data=body) as response:
+                reply = await response.read()
+            return 1000 * (time.perf_counter() - start), reply
+
+        while not (planned := orjson.loads((await call("filter", members[0], names))[1])["NodeNames"]):
+            await asyncio.sleep(0.1)
+        cases = [("filter", "a planned member", members[0], planned)]
+        for verb, title, one, offered in cases + [
+            (verb, "a lone pod offered 5,000 names", lone, names) for verb in ("filter", "prioritize")
+        ]:
+            times = [(await call(verb, one, offered))[0] for _ in range(500)]
+            print(f"{verb} for {title}: {spread_of(times)}")
+
+
+def start() -> None:
+    asyncio.run(_start())
+
+
+def turnover() -> None:
+    asyncio.run(_turnover())
+
+
+def verbs() -> None:
+    asyncio.run(_verbs())
