@@ -351,3 +351,15 @@ def test_gpu_selector_needs_every_card_of_the_node_to_pass():
 def test_visible_devices(cluster, marks, visible):
     [tenant] = decision(cluster, pod("p", marks=marks)).tenants
     assert binding_annotations(tenant)["muster.sched/visible-devices"] == visible
+
+
+def test_a_device_whose_capacities_are_all_zero_has_no_fraction_to_give():
+    empty = pool("p", {"name": "d", "capacity": {"seats": 0}})
+    claims = "[{name: a, fraction: 0.5}]"
+    assert decision(node("n"), empty, group("g", size=3, marks={"claims": claims})).verdict == "never-fits"
+
+
+def test_too_few_distinct_values_are_refused_without_the_solver():
+    ports = pool("p", *({"name": f"d{index}", "attributes": {"rail": index % 7}} for index in range(200)))
+    members = group("g", size=1, marks={"claims": "[{name: a, count: 8, distinctAttributes: [rail]}]"})
+    assert decision(node("n"), ports, members, budget=0).verdict == "never-fits"

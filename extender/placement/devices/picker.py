@@ -92,6 +92,11 @@ class Picker:
         for name, amount in lacking.items():
             if sum(sorted((stock.contribution(*c[1:], name) for c in candidates), reverse=True)[:count]) < amount:
                 return False
+        for tie in self._wants.ties:
+            if tie.distinct and (want, option) in tie.scope:
+                values = (stock.units[unit].attribute(device, tie.attribute) for _, unit, device, _ in candidates)
+                if len({tied(value) for value in values if value is not None}) < count:
+                    return False
         tried: set[Hashable] = set()
         barred = set(passed)
         for wear, unit, device, amounts in (

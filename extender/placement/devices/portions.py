@@ -22,6 +22,8 @@ def portion(ask: Ask, hardware: Hardware) -> Amounts | Literal[False] | None:
         return None
     if ask.fraction:
         asked = {name: _part(size, ask.fraction) for name, size in capacity.items() if size}
+        if not asked:
+            return False  # a share of nothing would be granted without end
     elif ask.native and hardware.shared_by_claims:
         asked = {name: ask.each.get(name, _default(hardware, name)) for name in capacity}
     elif ask.each and not ask.native:
