@@ -46,6 +46,7 @@ class Request:
     objective: str = ""
     ceiling: Money | None = None
     levels: tuple[str, ...] = ()  # topology keys, the widest first
+    pinned: tuple[tuple[str, int], ...] = ()  # claims by name, each held to one of its alternatives
 
     @property
     def pods(self) -> list[Pod]:

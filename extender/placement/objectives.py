@@ -9,9 +9,10 @@ import numpy as np
 from extender.cache.nodes import Column, Ints
 from extender.cache.snapshot import Snapshot
 from extender.model import names
-from extender.model.device import Grant, is_gpu_driver
+from extender.model.device import is_gpu_driver
+from extender.model.frozen import NO_AMOUNTS
 from extender.model.money import Money
-from extender.model.placement import Request
+from extender.model.placement import Request, Tenant
 from extender.placement.devices.grants import make_grants
 from extender.placement.devices.picker import Picker, TooHard
 from extender.placement.prices import Prices, prices_of
@@ -60,6 +61,17 @@ def add_ceiling(problem: Problem, snapshot: Snapshot, request: Request) -> None:
     problem.rules.append(Ceiling(str(limit), tariffs.codes, len(costs), indexes, indexes, table, int(left * scale)))
 
 
+def within_ceiling(snapshot: Snapshot, request: Request, tenants: tuple[Tenant, ...]) -> bool:
+    """The search prices a claim by the devices that one member alone would get, which need not be those it got."""
+    if request.ceiling is None:
+        return True
+    prices = prices_of(snapshot.catalog)
+    return (
+        not prices.cost(tenants)
+        or sum(m.amount for m in prices.cost(request.running + tenants)) <= request.ceiling.amount
+    )
+
+
 def _uses_cards(problem: Problem, shape: Shape) -> bool:
     if shape.plugin or not (problem.survey and shape.wants):
         return shape.plugin
@@ -81,21 +93,29 @@ def _shares(problem: Problem, prices: Prices, shape: Shape) -> list[Fraction]:
     ]
     for node, key in enumerate(keys):
         if key not in known:
-            known[key] = prices.share(node, requests, _own_grants(problem, shape, node))
+            known[key] = prices.share(node, requests, ()) + _claimed_share(problem, prices, shape, node)
     return [known[key] for key in keys]
 
 
-def _own_grants(problem: Problem, shape: Shape, node: int) -> list[Grant]:
-    """Without those that members share, which the check of the finished placement counts once."""
+def _claimed_share(problem: Problem, prices: Prices, shape: Shape, node: int) -> Fraction:
+    """A claim that members share is split among all who name it, which is too little only if some stay out."""
     if not (problem.survey and shape.wants):
-        return []
+        return Fraction()
     stock = problem.survey.stock.fresh()
     picker = Picker(stock, shape.wants, node, shape.plugin)
     try:
-        picks = [p for p in picker.picks if not shape.wants.wants[p.want].shared] if picker.run() else []
+        picks = picker.picks if picker.run() else []
     except TooHard:
-        return []
-    return list(make_grants(stock, shape.pod, shape.wants, picks))[len(shape.wants.held) :]
+        picks = []
+    sharers: Counter[str] = Counter()
+    for other in problem.shapes:
+        sharers.update({want.shared: other.count for want in other.wants.wants if want.shared} if other.wants else {})
+    grants = make_grants(stock, shape.pod, shape.wants, picks)[len(shape.wants.held) :]
+    parts = (
+        prices.share(node, NO_AMOUNTS, [grant]) / (sharers[shape.wants.wants[pick.want].shared] or 1)
+        for pick, grant in zip(picks, grants, strict=True)
+    )
+    return sum(parts, Fraction())
 
 
 def _grades(prices: Prices, objective: str, nodes: int) -> Ints:

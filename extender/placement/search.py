@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import islice, product
 
 from extender.cache.snapshot import Snapshot
 from extender.model.constraints import AffinityTerm
@@ -15,14 +16,38 @@ from extender.placement.arrange import arrange
 from extender.placement.budget import Budget, Undecided
 from extender.placement.devices.filling import Holding
 from extender.placement.devices.grants import make_grants
-from extender.placement.prices import prices_of
+from extender.placement.objectives import within_ceiling
 from extender.placement.problem import Problem, Shape, Solution
 from extender.placement.shapes import pose
 from extender.selectors.labels import selects_pod
 
+MOST_CHOICES_TO_PRICE = 16
+_HOPE = (Verdict.INVALID, Verdict.NEVER_FITS, Verdict.WAITING, Verdict.UNDECIDED, Verdict.PLACED)
+
 
 def search(snapshot: Snapshot, request: Request, budget: Budget) -> Outcome:
     problem = pose(snapshot, request)
+    outcome = _decide(snapshot, request, problem, budget)
+    # A ceiling prices a claim by its first alternative that is free, and a later one may be all that it allows.
+    for pinned in _choices(problem) if request.ceiling and not problem.obstacle else ():
+        if outcome.verdict is Verdict.PLACED:
+            break
+        narrowed = replace(request, pinned=pinned)
+        other = _decide(snapshot, narrowed, pose(snapshot, narrowed), budget)
+        outcome = max(outcome, other, key=lambda one: _HOPE.index(one.verdict))
+    return outcome
+
+
+def _choices(problem: Problem) -> list[tuple[tuple[str, int], ...]]:
+    """One alternative for each claim that has several, in order of preference."""
+    counts: dict[str, int] = {}
+    for want in (want for shape in problem.shapes if shape.wants for want in shape.wants.wants):
+        counts[want.name] = max(counts.get(want.name, 0), len(want.options))
+    ranges = [[(name, index) for index in range(count)] for name, count in counts.items() if count > 1]
+    return list(islice(product(*ranges), MOST_CHOICES_TO_PRICE)) if ranges else []
+
+
+def _decide(snapshot: Snapshot, request: Request, problem: Problem, budget: Budget) -> Outcome:
     if problem.obstacle and problem.obstacle.verdict is Verdict.INVALID:
         return problem.obstacle
     try:
@@ -36,21 +61,10 @@ def search(snapshot: Snapshot, request: Request, budget: Budget) -> Outcome:
     if solution.devices:
         solution.devices.top_up()
     for tenants in filter(None, (tuple(seat(problem, solution)), least)):
-        if _within_ceiling(snapshot, request, tenants):
+        if within_ceiling(snapshot, request, tenants):
             return Outcome(Verdict.PLACED, problem.remark, tenants)
     dear = f"the devices that the search found cost more than {request.ceiling}, and it cannot rule out cheaper ones"
     return Outcome(Verdict.UNDECIDED, f"{reasons.needs(problem)}; {dear}.")
-
-
-def _within_ceiling(snapshot: Snapshot, request: Request, tenants: tuple[Tenant, ...]) -> bool:
-    """The search prices a claim by the devices that one member alone would get, which need not be those it got."""
-    if request.ceiling is None:
-        return True
-    prices = prices_of(snapshot.catalog)
-    return (
-        not prices.cost(tenants)
-        or sum(m.amount for m in prices.cost(request.running + tenants)) <= request.ceiling.amount
-    )
 
 
 def seat(problem: Problem, solution: Solution) -> Iterator[Tenant]:

@@ -61,6 +61,7 @@ class Resolver:
         self._native = NativeClaims(snapshot, request)
         self._options: dict[Ask, Option] = {}
         self._wants: dict[Hashable, Wants] = {}
+        self._pinned = dict(request.pinned)
         self._grant_prefix = request.members[0].pod.uid  # so that no other group, or run of this one, has the id
 
     def wants(self, pod: Pod) -> Wants | None:
@@ -80,7 +81,7 @@ class Resolver:
         wants = tuple(
             Want(
                 claim.name,
-                tuple(self._option(pod, ask) for ask in claim.asks),
+                self._options_of(pod, claim),
                 f"{self._grant_prefix}/{claim.name}" if claim.group_scoped else native.shared.get(claim.name, ""),
             )
             for claim in claims
@@ -96,6 +97,14 @@ class Resolver:
             if sibling and (grants := tuple(g for g in tenant.grants if g.id and g.claim == claim.name)):
                 return grants
         return ()
+
+    def _options_of(self, pod: Pod, claim: Claim) -> tuple[Option, ...]:
+        """One that is ruled out keeps its place, since ties and grants go by it."""
+        options = [self._option(pod, ask) for ask in claim.asks]
+        if claim.name not in self._pinned:
+            return tuple(options)
+        only = min(self._pinned[claim.name], len(options) - 1)
+        return tuple(one if i == only else Option(one.ask, Criteria(any_of=())) for i, one in enumerate(options))
 
     def _option(self, pod: Pod, ask: Ask) -> Option:
         if ask.admin and self._snapshot.namespaces.get(pod.namespace, NO_LABELS).get(ADMIN_ACCESS_LABEL) != "true":
