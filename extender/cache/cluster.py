@@ -204,9 +204,21 @@ class Cache:
             known.copy() if every_claim else claims,
             frozenset(claim.key for claim, uids in keepers.items() if not uids),
             mix=self.census.mix,
+            departed=self._departed() if every_claim else {},
         )
         provisional = [claim for claim, uids in keepers.items() if uids and uids <= own.keys()]
         return (whole.unallocated(provisional) if provisional else whole).without(own.values())
+
+    def _departed(self) -> dict[ClaimKey, frozenset[str]]:
+        def ended(uid: str) -> bool:
+            pod = self.pods.get(uid)
+            return pod is None or bool(pod.node and not pod.occupies)
+
+        return {
+            key: uids
+            for key, claim in self.devices.claims.items()
+            if (uids := frozenset(c.uid for c in claim.consumers if c.is_pod and ended(c.uid)))
+        }
 
     def _catalog_changed(self, changed: bool) -> None:
         if changed:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from extender.cache.catalog import Catalog
 from extender.cache.ledger import Ledger
@@ -30,6 +30,8 @@ class Snapshot:
     resource_claims: Mapping[ClaimKey, ResourceClaim]  # at least those that the pods name
     abandoned_claims: frozenset[ClaimKey]  # allocated by Muster for pods that never came
     mix: Mix = NO_MIX
+    # Pods that have ended but that a ResourceClaim is still reserved for. Its devices come free a moment later.
+    departed: Mapping[ClaimKey, frozenset[str]] = field(default_factory=dict)
 
     def without(self, leaving: Collection[Tenant]) -> "Snapshot":
         if not leaving:
@@ -42,9 +44,10 @@ class Snapshot:
         return replace(self._shifted(leaving, +1), tenants=tenants, neighbours=neighbours)
 
     def vacated(self, leaving: Collection[Tenant]) -> "Snapshot":
-        """Without these tenants, and without the allocations of ResourceClaims that only they use."""
-        uids = {tenant.pod.uid for tenant in leaving}
-        claims = filter(None, map(self.resource_claims.get, {key for t in leaving for key in t.pod.claim_keys}))
+        """Without these tenants, and without the allocations of ResourceClaims that only they or ended pods use."""
+        uids = {tenant.pod.uid for tenant in leaving}.union(*self.departed.values())
+        keys = {key for tenant in leaving for key in tenant.pod.claim_keys}.union(self.departed)
+        claims = filter(None, map(self.resource_claims.get, keys))
         unused = [claim for claim in claims if claim.allocation and all(c.uid in uids for c in claim.consumers)]
         return (self.unallocated(unused) if unused else self).without(leaving)
 

@@ -14,6 +14,7 @@ from extender.model.placement import Request, Tenant
 from extender.model.pod import GroupKey
 from extender.placement.arrange import arrange
 from extender.placement.budget import Budget, Undecided
+from extender.placement.objectives import within_ceiling
 from extender.placement.recheck import still_fits
 from extender.placement.search import seat
 from extender.placement.shapes import pose
@@ -45,7 +46,7 @@ def preempt(snapshot: Snapshot, request: Request, rights: Rights, budget: Budget
     own = request.members[0].pod.group_key
     staying = [tenant for tenant in everyone if tenant.pod.uid not in leaving and tenant.pod.group_key != own]
     choice = _Choice(snapshot.vacated(leaving.values()), request, rights, budget, staying)
-    if leaving and (tenants := choice.place(())):
+    if (leaving or snapshot.departed) and (tenants := choice.place(())):
         return Preemption(tenants, ())
     lots = [
         lot for lot in lots_below(rights.priority, staying, rights.sizes, rights.budgets) if not choice.overdrawn([lot])
@@ -87,7 +88,8 @@ class _Choice:
             solution = arrange(problem, self._budget, any_will_do=True)
         except Undecided:
             return ()
-        return tuple(seat(problem, solution)) if solution else ()
+        tenants = tuple(seat(problem, solution)) if solution else ()
+        return tenants if within_ceiling(self._snapshot, self._request, tenants) else ()
 
     def overdrawn(self, lots: Collection[Lot]) -> list[DisruptionBudget]:
         whole = {lot.tenants[0].pod.group_key for lot in lots if len(lot.tenants) > 1}
@@ -154,9 +156,9 @@ class _Choice:
         planned = _requests(tenants)
         slack = {(n, r): int(after.free[r][after.nodes.index[n]]) for n, r in planned}
         demands = [tenant.pod.demand for tenant in tenants]
-        by_requests_alone = not (
-            self._snapshot.neighbours or after.ledger.cards or any(d.wants_devices for d in demands)
-        )
+        # A pod that claims a card closes its node to the device plugin, whatever it requests.
+        cards_claimed = self._snapshot.ledger.cards or self._snapshot.unreadable
+        by_requests_alone = not (self._snapshot.neighbours or cards_claimed or any(d.wants_devices for d in demands))
         for lot in list(chosen):
             back = _requests([tenant for tenant in lot.tenants if in_lots[tenant.pod.uid] == 1])
             if any(amount > slack.get(place, amount) for place, amount in back.items()):

@@ -4,8 +4,9 @@ import random
 
 import pytest
 
+from tests import dra
 from tests.admission.simulation import Simulation
-from tests.makers import HOST, apart, group, node, pod, pool
+from tests.makers import HOST, apart, group, node, nvidia_labels, pod, pool
 
 
 def nodes(count, gpus=8):
@@ -155,3 +156,30 @@ def test_whoever_preempts_then_starts_and_no_group_is_broken(seed):
     for name in {victim.partition("-")[0] for victim in victims}:
         left = sum(one.marking.group == name for one in sim.pods.values())
         assert left == 0 or left >= sizes[name]
+
+
+def test_a_pod_that_claims_a_card_is_not_spared_where_the_device_plugin_is_needed():
+    cards = [node(f"n{index}", gpus=1, labels=nvidia_labels("A100", 1, 40960)) for index in range(12)]
+    sim = Simulation(cards, [group(f"v{i}", size=1, marks={"claims": "[{name: a, class: gpu}]"}) for i in range(12)])
+    sim.schedule()
+    sim.add(urgent(2, gpus=1))
+    assert len(sim.evicted) == 2
+    sim.delete(*sim.evicted)
+    assert "g-0" in sim.schedule()
+
+
+def test_nobody_else_is_evicted_while_a_victims_resource_claim_outlives_it():
+    slices = [dra.resource_slice(f"s{index}", dra.device("d"), on=f"n{index}") for index in range(2)]
+    holders = [pod(f"v{index}", on=f"n{index}", **dra.using(f"v{index}")) for index in range(2)]
+    sim = Simulation(nodes(2), dra.device_class(), slices, holders)
+    for name, holder in list(sim.pods.items()):
+        claim = dra.resource_claim(name) | dra.allocated_to(holder.node, "d")
+        claim["status"]["reservedFor"] = [{"resource": "pods", "name": name, "uid": holder.uid}]
+        sim.add(claim)
+    sim.add(dra.resource_claim("g"), urgent(**dra.using("g")))
+    [victim] = sim.evicted
+    sim.delete(victim)
+    sim.wait(5)
+    assert sim.evicted == [victim]
+    sim.add(dra.resource_claim(victim))
+    assert set(sim.nominated) == {"g-0"}
