@@ -13,6 +13,7 @@ from extender.admission.group import Group, State
 from extender.admission.herd import Herd
 from extender.admission.job import Job, Result
 from extender.admission.lifecycle import Lifecycle
+from extender.admission.queue import Queue
 from extender.admission.roster import Roster, counts_as_member, subject
 from extender.admission.settings import Settings
 from extender.admission.through import Through, needs_plan, rank_of
@@ -55,6 +56,11 @@ class Admission:
     @property
     def half_bound(self) -> int:
         return len(self._life.half_bound.reported)
+
+    @property
+    def queue(self) -> Queue:
+        """For reading only."""
+        return self._life.queue
 
     @property
     def next_deadline(self) -> float:

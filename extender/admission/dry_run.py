@@ -1,6 +1,7 @@
 """Where the pending pods would go: the queue and the search of `serve`, without a kube-scheduler to steer."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from extender.admission.group import Group
 from extender.admission.queue import Queue
@@ -24,8 +25,18 @@ class Decision:
     unjudged: tuple[str, ...] | None = None  # of an intent: the fields that had no say
 
 
+class Rehearsal(NamedTuple):
+    decisions: list[Decision]
+    groups: list[Group]  # those that only run, too
+    queue: Queue
+
+
 def dry_run(cache: Cache, search_budget: float, levels: tuple[str, ...] = DEFAULT_LEVELS) -> list[Decision]:
     """In the queue's order. The cache is left with the placements reserved."""
+    return rehearse(cache, search_budget, levels).decisions
+
+
+def rehearse(cache: Cache, search_budget: float, levels: tuple[str, ...]) -> Rehearsal:
     groups: dict[GroupKey, Group] = {}
     for pod in cache.pods.values():
         if pod.pending or pod.marking.group:
@@ -53,7 +64,8 @@ def dry_run(cache: Cache, search_budget: float, levels: tuple[str, ...] = DEFAUL
             remarks[first] = result.outcome.reason
         for helped in queue.helped_by(cache.take_changes()):
             queue.due.add(helped)
-    return [_decision(group, placed[group], remarks.get(group, ""), cache) for group in order]
+    decisions = [_decision(group, placed[group], remarks.get(group, ""), cache) for group in order]
+    return Rehearsal(decisions, list(groups.values()), queue)
 
 
 def _review(group: Group, queue: Queue) -> None:

@@ -102,6 +102,7 @@ class Report:
     group: GroupKey
     milestone: Milestone
     detail: str = ""
+    waited: float = 0.0  # of a group that is bound: since its quorum was there
 
 
 Effect = Mark | Announce | Allocate | Tidy | Commit | Evict | Answer | Report

@@ -172,7 +172,8 @@ class Lifecycle:
         del self.plans[group]
         group.move(State.IDLE)
         if not failures:
-            self._report(group, Milestone.BOUND, plural(len(tenants), "pod"))
+            ready = group.standing.ready_since or max(tenant.pod.created for tenant in tenants.values())
+            self._effects.append(Report(group.key, Milestone.BOUND, plural(len(tenants), "pod"), max(0, now - ready)))
             group.vetoes, group.silences, group.rests, group.outcome = Vetoes(), 0, 0, None
             self.notices.withdraw(group)
             return

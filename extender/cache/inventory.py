@@ -64,6 +64,9 @@ class Inventory:
             found += removed_from(use)
         return tuple(found)
 
+    def tenants(self, node: str) -> tuple[Tenant, ...]:
+        return self._tenants.get(node, ())
+
     def _bases(self) -> Iterator[_Basis]:
         shelves = self._catalog.shelves
         pools: dict[str, list[PoolUse]] = {}

@@ -10,6 +10,7 @@ import typer
 from extender.cli.agent import agent
 from extender.cli.convert import convert
 from extender.cli.demo import demo
+from extender.cli.explain import explain
 from extender.cli.export import export
 from extender.cli.inventory import inventory
 from extender.cli.options import BAD_INPUT
@@ -17,11 +18,14 @@ from extender.cli.plan import plan
 from extender.cli.replay import replay
 from extender.cli.sandbox import sandbox
 from extender.cli.serve import serve
+from extender.cli.status import status
 from extender.model.errors import MusterError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(serve)
 app.command()(plan)
+app.command()(status)
+app.command()(explain)
 app.command()(inventory)
 app.add_typer(export, name="export")
 app.command()(agent)

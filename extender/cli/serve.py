@@ -1,6 +1,5 @@
 """muster serve"""
 
-import logging
 import re
 import secrets
 import socket
@@ -23,13 +22,18 @@ class LogLevel(StrEnum):
     WARNING = "warning"
 
 
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
 def serve(
     kubeconfig: KubeconfigOption = None,
     listen: Annotated[
         str, typer.Option(envvar="MUSTER_LISTEN", metavar="HOST:PORT", help="Where kube-scheduler calls.")
     ] = "127.0.0.1:8888",
     status_listen: Annotated[
-        str, typer.Option(envvar="MUSTER_STATUS_LISTEN", metavar="HOST:PORT", help="Metrics and probes.")
+        str, typer.Option(envvar="MUSTER_STATUS_LISTEN", metavar="HOST:PORT", help="Metrics, probes and the page.")
     ] = "127.0.0.1:8889",
     scheduler_name: Annotated[
         list[str] | None,
@@ -76,6 +80,7 @@ def serve(
         typer.Option(envvar="MUSTER_CLIENT_CA", help="The authority that signs kube-scheduler's certificate."),
     ] = None,
     log_level: Annotated[LogLevel, typer.Option(envvar="MUSTER_LOG_LEVEL")] = LogLevel.INFO,
+    log_format: Annotated[LogFormat, typer.Option(envvar="MUSTER_LOG_FORMAT")] = LogFormat.TEXT,
 ) -> None:
     """Run the extender."""
     from extender.server.listeners import listener, verbs_listener
@@ -92,11 +97,11 @@ def serve(
     from extender.kube.lease import Election
     from extender.runtime.lagrange import Provider
     from extender.server.service import run_service
+    from extender.telemetry.logs import start_logging
 
     registration = lagrange_node_id, lagrange_name, lagrange_address, lagrange_region
     provider = Provider(lagrange_url, lagrange_token_file, *registration, lagrange_interval) if lagrange_url else None
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    logging.getLogger("extender").setLevel(log_level.upper())
+    start_logging(log_level, as_json=log_format is LogFormat.JSON)
     sys.setswitchinterval(0.001)  # how long the search's thread can keep `filter` waiting
     profiles = frozenset(name for given in scheduler_name or ["muster"] for name in given.split(",") if name)
     settings = Settings(

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Set
 from contextlib import aclosing
 from typing import Protocol
@@ -53,8 +54,14 @@ class Watch:
         self._query = dict(query or {})
         self._version: str | None = None
         self._known: set[str] = set()  # UIDs
+        self._heard = time.monotonic()
         self.synced = asyncio.Event()
         self._relist, self._restarted, self._listed = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+    @property
+    def staleness(self) -> float:
+        """Seconds since the API server last showed that the sink is up to date. A quiet watch ends after 90."""
+        return time.monotonic() - self._heard
 
     async def run(self) -> None:
         while True:
@@ -81,8 +88,9 @@ class Watch:
                 if self._version is None:
                     await self._list_any()
                     self._listed.set()
+                    self._heard = time.monotonic()
                 await (self._follow() if self._served else asyncio.sleep(UNSERVED_POLL))
-                delay = FIRST_RETRY
+                delay, self._heard = FIRST_RETRY, time.monotonic()
             except ApiError as error:
                 # A restored or lagging API server answers "too large" for a version that it has not reached.
                 if error.status == EXPIRED or "Too large resource version" in str(error):
@@ -153,4 +161,4 @@ class Watch:
                 elif kind != "BOOKMARK":
                     self._known.add(item["metadata"]["uid"])
                     self._sink.put(item)
-                self._version = item["metadata"]["resourceVersion"]
+                self._version, self._heard = item["metadata"]["resourceVersion"], time.monotonic()

@@ -33,7 +33,7 @@ class Bounds:
         self.rooms: list[Ints] = [shape.room(problem.free) for shape in problem.shapes]
         self.shapes = [self._for_shape(shape) for shape in problem.shapes]
         needed = sorted({resource for shape in problem.shapes for resource in shape.needs})
-        self.resources = [self._for_resource(resource) for resource in needed] if len(problem.shapes) > 1 else []
+        self.resources = [self.for_resource(resource) for resource in needed] if len(problem.shapes) > 1 else []
 
     @property
     def most(self) -> int:
@@ -63,7 +63,7 @@ class Bounds:
                 bound = ShapeBound(shape, most, rule)
         return bound
 
-    def _for_resource(self, resource: str) -> ResourceBound:
+    def for_resource(self, resource: str) -> ResourceBound:
         problem = self._problem
         hosts = np.zeros(len(problem.nodes), dtype=np.bool_)
         for shape in problem.shapes:

@@ -17,8 +17,8 @@ def needs(problem: Problem) -> str:
     """Such as "needs 1 x (2 cpu) + 4 x (8 nvidia.com/gpu)"."""
     counts: dict[str, int] = {}
     for shape in problem.shapes:
-        counts[_asks(shape)] = counts.get(_asks(shape), 0) + shape.count
-    shapes = listed([f"{count} x ({asks})" for asks, count in counts.items()], " + ")
+        counts[asks(shape)] = counts.get(asks(shape), 0) + shape.count
+    shapes = listed([f"{count} x ({asked})" for asked, count in counts.items()], " + ")
     shapes += "".join(f" in one {wish.key}" for wish in problem.wishes if wish.required)
     return f"needs {shapes}" if problem.minimum == problem.size else f"needs {problem.minimum} of {shapes}"
 
@@ -59,7 +59,7 @@ def _amount(resource: str, amount: int) -> str:
     return f"{format_amount(resource, amount)} {resource}"
 
 
-def _asks(shape: Shape) -> str:
+def asks(shape: Shape) -> str:
     requests = shape.pod.demand.requests
     claims = device_reasons.asked(shape.wants) if shape.wants else []
     amounts = [_amount(resource, requests[resource]) for resource in sorted(requests, key=_rank) if resource != PODS]

@@ -44,6 +44,8 @@ from extender.model.pod import Pod
 from extender.readers.kinds import KINDS, POD, POOL, RESOURCE_CLAIM, Kind
 from extender.runtime.device_reports import DeviceReports
 from extender.runtime.feed import Feed, WrittenFeed
+from extender.runtime.inquiries import Inquiries
+from extender.runtime.queue_gauges import set_queue_gauges
 from extender.runtime.stocktaking import Stocktaking
 from extender.telemetry.metrics import Metrics
 
@@ -64,6 +66,7 @@ class Engine:
         self.metrics = Metrics()
         self.stocktaking = Stocktaking(self.cache)
         self._admission = Admission(self.cache, settings)
+        self.inquiries = Inquiries(lambda: self._admission, settings.topology_levels, self._now)
         self._writes = Writes(api, self.metrics)
         sinks: dict[str, Sink] = {kind.name: Feed(kind, self._storer(kind)) for kind in KINDS}
         sinks[POOL.name] = self._reports = DeviceReports(self.cache, sinks[POOL.name], self._writes, self.metrics)
@@ -206,6 +209,9 @@ class Engine:
         metrics, states = self.metrics, Counter(group.state for group in self._admission.groups.values())
         for state in State:
             metrics.groups.labels(state.value).set(states[state])
+        set_queue_gauges(metrics, self._admission, self.cache, self._now())
+        for kind, watch in zip(KINDS, self._watches, strict=True):
+            metrics.watch_staleness.labels(kind.name).set(watch.staleness)
         metrics.binds_waiting.set(self._admission.binds_waiting)
         metrics.leader.set(self.ready)
         metrics.half_bound.set(self._admission.half_bound)
@@ -320,7 +326,11 @@ class Engine:
 
     def _report(self, report: Report) -> None:
         routine = report.group.lone_uid and report.milestone in (Milestone.PLANNED, Milestone.BOUND)
-        log.log(logging.DEBUG if routine else logging.INFO, "%s %s: %s", report.group, report.milestone, report.detail)
+        fields = {"namespace": report.group.namespace, "group": report.group.name, "milestone": report.milestone}
+        level = logging.DEBUG if routine else logging.INFO
+        log.log(level, "%s %s: %s", report.group, report.milestone, report.detail, extra=fields)
+        if report.milestone is Milestone.BOUND:
+            self.metrics.queue_wait_seconds.observe(report.waited)
         match report.milestone:
             case Milestone.VETOED:
                 self.metrics.vetoes.inc()

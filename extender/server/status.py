@@ -1,4 +1,4 @@
-"""The read-only listener: metrics, probes and the inventory."""
+"""The read-only listener: metrics, probes, the status API and the page."""
 
 import asyncio
 from contextlib import suppress
@@ -9,6 +9,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from extender.exports.capacity_gauges import CapacityGauges
 from extender.exports.inventory import inventory_chunks
 from extender.runtime.engine import Engine
+from extender.server.groups import group_routes
+from extender.server.page import page_routes
 
 
 def status_app(engine: Engine) -> web.Application:
@@ -40,4 +42,5 @@ def status_app(engine: Engine) -> web.Application:
     app = web.Application()
     app.add_routes([web.get("/metrics", metrics), web.get("/healthz", healthz), web.get("/readyz", readyz)])
     app.add_routes([web.get("/api/v1/inventory", inventory)])
+    app.add_routes([*group_routes(engine), *page_routes(engine)])
     return app

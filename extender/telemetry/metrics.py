@@ -1,17 +1,24 @@
 """Prometheus metrics. No label takes its value from a user's text, so the number of series is bounded."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 _VERB_BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10, 60, 300)
 _SEARCH_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30)
+_WAIT_BUCKETS = (1, 2, 5, 15, 60, 300, 900, 3600, 4 * 3600, 24 * 3600)
 
 
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
+        ProcessCollector(namespace="muster", registry=self.registry)
         self.verb_seconds = self._histogram("verb_seconds", "Time to answer kube-scheduler", _VERB_BUCKETS, "verb")
         self.search_seconds = self._histogram("search_seconds", "Time for one search", _SEARCH_BUCKETS)
         self.searches = self._counter("searches", "Searches, by their verdict", "verdict")
+        self.queue_wait_seconds = self._histogram("queue_wait_seconds", "Time from quorum to bound", _WAIT_BUCKETS)
+        self.queue_depth = self._gauge("queue_depth", "Groups with pending members and no plan", "verdict")
+        self.queue_oldest_seconds = self._gauge("queue_oldest_seconds", "The longest wait of a group that may yet fit")
+        self.kept_idle = self._gauge("kept_idle", "Room that is kept for a waiting group and stands empty", "resource")
+        self.watch_staleness = self._gauge("watch_staleness_seconds", "Time since a watch was known current", "kind")
         self.commits = self._counter("commits", "Groups and lone pods whose Bindings were written", "result")
         self.vetoes = self._counter("vetoes", "Planned nodes that kube-scheduler refused")
         self.bind_timeouts = self._counter("bind_timeouts", "Plans given up because a member did not reach bind")

@@ -1,0 +1,91 @@
+"""The queue and one group's explanation, as JSON. The first five fields of a group are those of `plan`."""
+
+from collections.abc import Iterable, Iterator
+from itertools import count
+
+from extender.admission.inquiry import Entry
+from extender.exports.allocation import grant_json
+from extender.model.advice import Advice, Change, Holding
+from extender.model.json import Json
+from extender.model.placement import Tenant
+from extender.model.quantity import format_amount
+
+MOST_HOLDERS = 20
+
+
+def groups_json(entries: Iterable[Entry], now: float | None) -> Iterator[Json]:
+    """Those with a plan, then the line, then those that cannot join it yet, then those that only run."""
+    places = count(1)
+    for entry in sorted(entries, key=lambda e: (not e.planned, not e.in_line, not e.reason, e.rank)):
+        yield group_json(entry, next(places) if entry.in_line else None, now)
+
+
+def group_json(entry: Entry, position: int | None, now: float | None) -> Json:
+    planned = {tenant.pod.uid for tenant in entry.planned}
+    running = [Tenant(p, p.node, p.grants or ()) for p in entry.pods if p.running and p.uid not in planned]
+    waits = now is not None and entry.reason and entry.since
+    return {
+        "namespace": entry.key.namespace,
+        "name": entry.key.name,
+        "verdict": entry.verdict and entry.verdict.value,
+        "reason": entry.reason,
+        "members": [
+            {"pod": tenant.pod.name, "node": tenant.node, "devices": list(map(grant_json, tenant.grants))}
+            for tenant in (*running, *entry.planned)
+        ],
+        "unplaced": [pod.name for pod in entry.pods if pod.pending and pod.uid not in planned],
+        "state": entry.state.value,
+        "position": position,
+        "priority": entry.priority,
+        "waitingSeconds": max(0, int((now or 0) - entry.since)) if waits else None,
+        "keptNodes": list(entry.kept_nodes),
+    }
+
+
+def explanation_json(entry: Entry, place: tuple[int | None, int], advice: Advice, now: float | None) -> Json:
+    return group_json(entry, place[0], now) | {
+        "queueLength": place[1],
+        "fitsNow": advice.fits_now,
+        "shortfall": {
+            "members": [
+                {"like": m.like, "asks": m.asks, "count": m.pods, "room": m.room, "roomWhenEmpty": m.room_when_empty}
+                | ({"within": m.within} if m.within else {})
+                for m in advice.members
+            ],
+            "resources": [
+                {
+                    "resource": resource,
+                    "needed": format_amount(resource, needed),
+                    "free": format_amount(resource, free),
+                    "short": format_amount(resource, max(0, needed - free)),
+                }
+                for resource, needed, free in advice.resources
+            ],
+        },
+        "holders": list(map(_holding_json, advice.holdings[:MOST_HOLDERS])),
+        "moreHolders": max(0, len(advice.holdings) - MOST_HOLDERS),
+        "nearMisses": [
+            miss._asdict() | {"mismatches": [one._asdict() for one in miss.mismatches]} for miss in advice.near_misses
+        ],
+        "changes": list(map(_change_json, advice.changes)),
+        "cutShort": advice.cut_short,
+    }
+
+
+def _holding_json(holding: Holding) -> Json:
+    return {
+        "namespace": holding.group.namespace,
+        "name": holding.group.name,
+        "how": holding.how,
+        "pods": holding.pods,
+        "nodes": list(holding.nodes),
+        "resources": {name: format_amount(name, amount) for name, amount in sorted(holding.resources.items())},
+        "devices": holding.devices,
+    }
+
+
+def _change_json(change: Change) -> Json:
+    details = {"key": change.key, "like": change.like, "groups": list(map(str, change.groups))}
+    return {"kind": change.remedy.value, "text": change.text, "count": change.count} | {
+        name: value for name, value in details.items() if value
+    }

@@ -1,0 +1,95 @@
+"""`status` and `explain` for a terminal. Both read the JSON, so a running Muster's answer and a file's look alike."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.table import Table
+
+from extender.exports.plan import plain
+from extender.model.json import Json
+from extender.model.words import listed, plural
+
+_HOW = {"kept": "room is kept for it", "planned": "planned"}
+
+
+def status_table(groups: Sequence[Json]) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for title in ("#", "GROUP", "VERDICT", "PLACED", "PRIORITY", "WAITING", "REASON"):
+        table.add_column(title, overflow="fold", no_wrap=title not in ("GROUP", "REASON"))
+    for group in groups:
+        placed = len(group["members"])
+        row = (
+            group["position"] or "-",
+            f"{group['namespace']}/{group['name']}",
+            group["verdict"] or group["state"],
+            f"{placed}/{placed + len(group['unplaced'])}",
+            group["priority"],
+            _age(group["waitingSeconds"]),
+            group["reason"],
+        )
+        table.add_row(*(plain(str(cell)) for cell in row))
+    return table
+
+
+def explanation_lines(told: Json) -> Iterator[str]:
+    facts = [told["verdict"] or told["state"]]
+    facts += [f"place {told['position']} of {told['queueLength']} in the queue"] if told["position"] else []
+    facts += [f"priority {told['priority']}"]
+    facts += [f"for {_age(told['waitingSeconds'])}"] if told["waitingSeconds"] is not None else []
+    yield f"{told['namespace']}/{told['name']}: {', '.join(facts)}"
+    if told["reason"]:
+        yield told["reason"]
+    if nodes := list(dict.fromkeys(member["node"] for member in told["members"])):
+        yield f"Placed: {plural(len(told['members']), 'member')} on {listed(nodes, ', ', 8)}."
+    if told["keptNodes"]:
+        yield f"Freed room is kept for it on {listed(told['keptNodes'], ', ', 8)}."
+    if told["fitsNow"]:
+        yield "The search finds room for it as things are now."
+    yield from _section("Shortfall", _shortfall(told["shortfall"]))
+    yield from _section("Held by", _holders(told))
+    yield from _section("Nearest miss", _near_misses(told["nearMisses"]))
+    yield from _section("It would fit", (change["text"] for change in told["changes"]))
+    if told["cutShort"]:
+        yield from ("", "Some trials ran out of time, so a smaller change or another one may exist.")
+    elif told["shortfall"]["members"] and not told["changes"]:
+        yield from ("", "Neither fewer members, a wider topology, groups finishing nor more of these nodes would do.")
+
+
+def _section(title: str, lines: Iterable[str]) -> list[str]:
+    body = [f"  {line}" for line in lines]
+    return ["", title, *body] if body else []
+
+
+def _shortfall(shortfall: Json) -> Iterator[str]:
+    for kind in shortfall["members"][:8]:
+        asks = f"{kind['count']} x ({kind['asks']})" + (f" in one {kind['within']}" if "within" in kind else "")
+        yield f"{asks}: room for {kind['room']}, or {kind['roomWhenEmpty']} on empty nodes"
+    for one in shortfall["resources"]:
+        if one["short"] != "0":
+            yield f"{one['resource']}: needs {one['needed']}, {one['free']} free, {one['short']} short"
+
+
+def _holders(told: Json) -> Iterator[str]:
+    for holder in told["holders"]:
+        held = [f"{amount} {name}" for name, amount in holder["resources"].items()]
+        held += [plural(holder["devices"], "device")] if holder["devices"] else []
+        how = _HOW.get(holder["how"], holder["how"])
+        yield f"{holder['namespace']}/{holder['name']} ({how}): {', '.join(held)} on {listed(holder['nodes'], ', ')}"
+    if told["moreHolders"]:
+        yield f"and {told['moreHolders']} more"
+
+
+def _near_misses(misses: Sequence[Json]) -> Iterator[str]:
+    for miss in misses:
+        where = f"on {miss['node']}" if miss["node"] else f"in pool {miss['pool']}"
+        yield f"{miss['asker']}: {miss['device']} {where}"
+        for mismatch in miss["mismatches"]:
+            yield f"  {mismatch['text']} ({' '.join(mismatch['clause'].split())})"
+
+
+def _age(seconds: int | None) -> str:
+    if seconds is None:
+        return "-"
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size}{unit}"
+    return f"{seconds}s"

@@ -1,0 +1,1 @@
+"""Why a group does not fit, in numbers, and the smallest changes that would let it."""

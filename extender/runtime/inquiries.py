@@ -1,0 +1,72 @@
+"""Answers questions about the queue without holding up the event loop or the scheduler's own search."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import orjson
+
+from extender.admission.core import Admission
+from extender.admission.group import State
+from extender.admission.inquiry import Entry, case_of, entry_of, find, place_of
+from extender.exports.groups import explanation_json, groups_json
+from extender.model.advice import Advice
+from extender.model.errors import MusterError
+from extender.model.json import Json
+
+EXPLAIN_SECONDS = 8.0
+MOST_EXPLAINS = 4  # one runs, and the others wait for it
+GROUPS_AT_A_TIME = 200  # copied between two turns of the event loop
+
+
+class Busy(MusterError):
+    """Asking again later may work."""
+
+
+class Inquiries:
+    def __init__(self, admission: Callable[[], Admission], levels: tuple[str, ...], now: Callable[[], float]) -> None:
+        """`admission` gives the present one, since each term as leader has its own."""
+        self.levels = levels
+        self.now = now
+        self._admission = admission
+        self._explains = 0
+        self._explain_turn = asyncio.Lock()
+        self._list_turn = asyncio.Lock()
+        self._explainer = ThreadPoolExecutor(1, "explain")
+
+    async def entries(self, waiting_only: bool) -> list[Entry]:
+        admission, entries = self._admission(), []
+        for number, group in enumerate(list(admission.groups.values()), 1):
+            if group.roster.members and not (waiting_only and group.state is State.IDLE):
+                entries.append(entry_of(group, admission.queue))
+            if not number % GROUPS_AT_A_TIME:
+                await asyncio.sleep(0)
+        return entries
+
+    async def groups(self, waiting_only: bool) -> bytes:
+        async with self._list_turn:
+            groups = groups_json(await self.entries(waiting_only), self.now())
+            return await asyncio.to_thread(lambda: b'{"groups":[%s]}\n' % b",".join(map(orjson.dumps, groups)))
+
+    async def explain(self, name: str) -> Json:
+        """Raises UnknownGroup or Busy. Cancelling it ends the trials too."""
+        if self._explains >= MOST_EXPLAINS:
+            raise Busy(f"Muster is working on {MOST_EXPLAINS} explanations already; ask again in a moment")
+        self._explains += 1
+        abandoned = threading.Event()
+        try:
+            async with self._explain_turn:
+                groups, queue = self._admission().groups.values(), self._admission().queue
+                group = find(groups, name)
+                entry, place, case = entry_of(group, queue), place_of(group, groups), case_of(group, queue, self.levels)
+                advice, deadline = Advice(), time.monotonic() + EXPLAIN_SECONDS
+                if case:
+                    advice = await asyncio.get_running_loop().run_in_executor(
+                        self._explainer, case.advise, lambda: abandoned.is_set() or time.monotonic() > deadline
+                    )
+                return explanation_json(entry, place, advice, self.now())
+        finally:
+            abandoned.set()
+            self._explains -= 1

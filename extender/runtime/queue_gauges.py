@@ -1,0 +1,28 @@
+"""The queue's gauges, set when they are scraped."""
+
+from collections import Counter
+
+from extender.admission.core import Admission
+from extender.admission.idle_room import idle_room
+from extender.admission.inquiry import in_line
+from extender.cache.cluster import Cache
+from extender.model.placement import Verdict
+from extender.telemetry.metrics import Metrics
+
+NO_VERDICT = "none"
+
+
+def set_queue_gauges(metrics: Metrics, admission: Admission, cache: Cache, now: float) -> None:
+    depths: Counter[str] = Counter()
+    oldest = now
+    for group in admission.groups.values():
+        if (group.standing.pending or group.standing.held) and not group.plan:
+            verdict = group.outcome.verdict if group.outcome else NO_VERDICT
+            depths[verdict] += 1
+            if in_line(group) and verdict not in (Verdict.NEVER_FITS, Verdict.INVALID):
+                oldest = min(oldest, group.standing.ready_since)
+    for label in (NO_VERDICT, *(verdict.value for verdict in Verdict if verdict is not Verdict.PLACED)):
+        metrics.queue_depth.labels(label).set(depths[label])
+    metrics.queue_oldest_seconds.set(now - oldest)
+    for resource, amount in idle_room(cache, admission.queue.kept().values()).items():
+        metrics.kept_idle.labels(resource).set(amount)

@@ -1,0 +1,70 @@
+"""Questions to a running admission, and the gauges of its queue."""
+
+import asyncio
+import json
+
+import pytest
+
+from extender.admission.inquiry import case_of, find
+from extender.runtime.inquiries import MOST_EXPLAINS, Busy, Inquiries
+from extender.runtime.queue_gauges import set_queue_gauges
+from extender.telemetry.metrics import Metrics
+from tests.admission.simulation import Simulation
+from tests.makers import group, node, pod
+
+
+@pytest.fixture
+def keeping():
+    """`big` has waited long enough for n1 to be kept for it, so `late` waits too."""
+    nodes = [node(f"n{index}", gpus=8) for index in range(2)]
+    sim = Simulation(nodes, pod("old", gpus=8, on="n0"), group("big", size=2, gpus=8), reserve_after=60)
+    sim.wait(100)
+    sim.add(group("late", size=1, gpus=8), group("half", size=2, members=1))
+    sim.wait(1)
+    return sim
+
+
+def inquiries(sim):
+    return Inquiries(lambda: sim.admission, (), lambda: sim.now)
+
+
+async def test_the_queue_is_listed_in_order_with_its_kept_room(keeping):
+    groups = json.loads(await inquiries(keeping).groups(waiting_only=True))["groups"]
+    assert [(g["name"], g["verdict"], g["position"], g["waitingSeconds"], g["keptNodes"]) for g in groups] == [
+        ("big", "waiting", 1, 101, ["n0", "n1"]),
+        ("late", "waiting", 2, 1, []),
+        ("half", "incomplete", None, 1, []),
+    ]
+
+
+async def test_kept_room_is_named_as_held_and_asking_changes_nothing(keeping):
+    searches, marks = keeping.searches, len(keeping.marks)
+    told = await inquiries(keeping).explain("late")
+    assert [(one["name"], one["how"]) for one in told["holders"]] == [("big", "kept"), ("old", "running")]
+    assert [change["groups"] for change in told["changes"] if "groups" in change] == [["default/big"]]
+    keeping.settle()
+    assert (keeping.searches, len(keeping.marks), keeping.cache.reservations) == (searches, marks, {})
+
+
+async def test_explanations_beyond_the_limit_are_refused(keeping):
+    desk = inquiries(keeping)
+    answers = await asyncio.gather(*(desk.explain("big") for _ in range(MOST_EXPLAINS + 1)), return_exceptions=True)
+    assert [isinstance(answer, Busy) for answer in answers] == [False] * MOST_EXPLAINS + [True]
+    assert (await desk.explain("big"))["changes"]
+
+
+def test_with_no_time_for_trials_nothing_is_suggested(keeping):
+    admission = keeping.admission
+    advice = case_of(find(admission.groups.values(), "big"), admission.queue, ()).advise(give_up=lambda: True)
+    assert (advice.changes, advice.cut_short) == ((), True)
+    assert advice.holdings
+
+
+def test_gauges_show_depth_wait_and_the_kept_room_that_stands_idle(keeping):
+    metrics = Metrics()
+    set_queue_gauges(metrics, keeping.admission, keeping.cache, keeping.now)
+    value = metrics.registry.get_sample_value
+    assert value("muster_queue_depth", {"verdict": "waiting"}) == 2
+    assert value("muster_queue_depth", {"verdict": "incomplete"}) == 1
+    assert value("muster_queue_oldest_seconds") == 101
+    assert value("muster_kept_idle", {"resource": "accelerators"}) == 8
