@@ -70,7 +70,7 @@ class Lifecycle:
         while changes := self._cache.take_changes():
             self.sweeper.suspect(changes.claims)
             self._retry(self.queue.helped_by(changes), now)
-            if changes.freed or changes.budgets:
+            if changes.freed or changes.budgets or changes.evictable:
                 self.preempting.retry_thwarted(now)
             if changes.nodes or changes.volumes or changes.catalog:
                 for group in [group for group in self.plans if group.state is State.GATHERING]:
@@ -120,7 +120,7 @@ class Lifecycle:
         else:
             self._retry(self.first_in_line.drop(group), now)
         if job.rights and outcome.lacks_room and result.victims is None:
-            self.preempting.thwarted.add(group)
+            self.preempting.thwart(group, now)
         if group.vetoes and group not in self.timers:
             self.timers.set(group, now + group.vetoes.life)
         if self._job_outdated:

@@ -20,11 +20,12 @@ class Preempting:
         self._enabled = enabled
         self._evicted: set[str] = set()
         self._next_retry = 0.0
+        self._outdated = False  # the search under way has missed a change
         self.thwarted: set[Group] = set()  # may preempt, but found no victims that would do
         self.timers: Timers[Group] = Timers()
 
     def rights(self, group: Group) -> Rights | None:
-        standing, pods = group.standing, self._cache.pods
+        standing, pods, self._outdated = group.standing, self._cache.pods, False
         # Members beyond a started group's size are no reason to evict anyone.
         in_need = not standing.started or standing.missing
         outranks = any(priority < standing.priority for priority in self._cache.priorities)
@@ -42,7 +43,13 @@ class Preempting:
     def spared(self, uids: Iterable[str]) -> None:
         self._evicted.difference_update(uids)
 
+    def thwart(self, group: Group, now: float) -> None:
+        self.thwarted.add(group)
+        if self._outdated:
+            self.retry_thwarted(now)
+
     def retry_thwarted(self, now: float) -> None:
+        self._outdated = True
         for group in sorted((group for group in self.thwarted if group not in self.timers), key=lambda g: g.rank):
             self._next_retry = max(self._next_retry, now) + RETRY_GAP
             self.timers.set(group, self._next_retry)

@@ -107,6 +107,10 @@ class Queue:
             self._kept[group] = kept
         if _seats(before.tenants) != _seats(kept.tenants) or kept.needed_at > before.needed_at:
             self._cache.note_freed(before.tenants)
+            # Those that it has overtaken there must look elsewhere now, not once their victims have ended.
+            taken = {tenant.node for tenant in kept.tenants}
+            behind = (other for g, other in self._kept.items() if (g.rank[1], g.rank) > (group.rank[1], group.rank))
+            self._cache.note_freed(tuple(t for other in behind for t in other.tenants if t.node in taken))
 
     def kept(self) -> Mapping[Group, Kept]:
         return self._kept

@@ -38,6 +38,7 @@ class Changes:
     catalog: bool = False  # pools or classes
     grants_freed: bool = False
     budgets: bool = False  # a disruption budget allows more than it did
+    evictable: bool = False  # a reserved pod was bound, or a bound one has labels that other budgets select
     claims: set[ClaimKey] = field(default_factory=set)  # that changed, or gained or lost a user
 
     def __bool__(self) -> bool:
@@ -264,6 +265,8 @@ class Cache:
 
     def _note(self, old: Tenant | None, new: Tenant | None) -> None:
         changes = self._changes
+        if old and new and (old.pod.node, old.pod.labels) != (new.pod.node, new.pod.labels):
+            changes.evictable = True
         if (old is None) != (new is None):
             changes.claims.update(*(tenant.pod.claim_keys for tenant in (old, new) if tenant))
         if old and _held(old) != () and (new is None or _held(new) != _held(old)):

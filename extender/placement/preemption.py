@@ -159,14 +159,21 @@ class _Choice:
         # A pod that claims a card closes its node to the device plugin, whatever it requests.
         cards_claimed = self._snapshot.ledger.cards or self._snapshot.unreadable
         by_requests_alone = not (self._snapshot.neighbours or cards_claimed or any(d.wants_devices for d in demands))
-        for lot in list(chosen):
-            back = _requests([tenant for tenant in lot.tenants if in_lots[tenant.pod.uid] == 1])
-            if any(amount > slack.get(place, amount) for place, amount in back.items()):
-                continue
-            if by_requests_alone or still_fits(self._snapshot.vacated(_tenants(chosen.keys() - {lot})), tenants):
-                del chosen[lot]
-                in_lots.subtract(tenant.pod.uid for tenant in lot.tenants)
+        runs = [list(chosen)]  # halved until a run can be spared at once, since a recheck for each lot takes seconds
+        while runs:
+            run = runs.pop()
+            counts = Counter(tenant.pod.uid for lot in run for tenant in lot.tenants)
+            back = _requests([t for t in _tenants(run) if in_lots[t.pod.uid] == counts[t.pod.uid]])
+            roomy = all(amount <= slack.get(place, amount) for place, amount in back.items())
+            if roomy and (
+                by_requests_alone or still_fits(self._snapshot.vacated(_tenants(chosen.keys() - run)), tenants)
+            ):
+                for lot in run:
+                    del chosen[lot]
+                in_lots.subtract(counts)
                 slack.update({place: slack[place] - amount for place, amount in back.items() if place in slack})
+            elif len(run) > 1:
+                runs += run[len(run) // 2 :], run[: len(run) // 2]
         for lot in list(chosen) if len(chosen) <= MOST_LOTS_TO_SEARCH else ():
             if moved := self.place(chosen.keys() - {lot}):
                 tenants = moved

@@ -183,3 +183,35 @@ def test_nobody_else_is_evicted_while_a_victims_resource_claim_outlives_it():
     assert sim.evicted == [victim]
     sim.add(dra.resource_claim(victim))
     assert set(sim.nominated) == {"g-0"}
+
+
+def test_a_group_that_was_only_planned_when_the_preemptor_came_is_evicted_once_it_is_bound():
+    sim = Simulation(nodes(1), group("low", size=1, gpus=8))
+    sim.add(urgent(gpus=8))
+    sim.schedule()
+    sim.wait(1)
+    assert sim.evicted == ["low-0"]
+
+
+def test_a_victim_that_is_bound_during_the_search_is_not_missed():
+    sim = Simulation(nodes(1), group("low", size=1, gpus=8))
+    sim.add(urgent(gpus=8), settle=False)
+    sim.admission.step(sim.now)
+    job = sim.admission.next_job(sim.now)
+    sim.schedule()
+    sim.admission.searched(job, job.run(), sim.now)
+    sim.wait(1)
+    assert sim.evicted == ["low-0"]
+
+
+def test_a_pod_that_leaves_its_budget_can_be_evicted():
+    sim = Simulation(nodes(1), pod("low", gpus=8, on="n0", labels={"app": "v"}), budget(0, app="v"), urgent(gpus=8))
+    sim.update("low", labels={})
+    sim.wait(1)
+    assert sim.evicted == ["low"]
+
+
+def test_a_preemptor_whose_room_goes_to_a_higher_one_looks_elsewhere_at_once():
+    sim = Simulation(nodes(2), [pod(f"v{index}", gpus=8, on=f"n{index}") for index in range(2)], urgent(gpus=8))
+    sim.add(group("higher", size=1, gpus=8, priority=20))
+    assert sorted(sim.evicted) == ["v0", "v1"]
