@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cachetools import FIFOCache
 
 from extender.admission.barrier import Call
-from extender.admission.effects import Effect
+from extender.admission.effects import Caution, Effect
 from extender.admission.group import Group, State
 from extender.admission.herd import Herd
 from extender.admission.job import Job, Result
@@ -44,7 +44,8 @@ class Admission:
         self._herd = Herd()
         self._arrivals = count()
         self._group_of: dict[str, Group] = {}  # by pod UID
-        self._assumed: dict[str, str] = {}  # the node of a pod that Muster has bound, until the watch shows it
+        self._assumed: dict[str, Tenant] = {}  # pods that Muster has bound, until the watch shows them
+        self._cautioned: dict[str, tuple[str, ...]] = {}
         self._changed: dict[Group, None] = {}
         self._unseen: Timers[str] = Timers()
         self._gone: FIFOCache[str, None] = FIFOCache(GONE_PODS_REMEMBERED)
@@ -74,6 +75,7 @@ class Admission:
             self._unseen,
             life.first_in_line.timers,
             life.preempting.timers,
+            life.holds.timers,
         )
         return min(one.next() for one in timers)
 
@@ -135,7 +137,7 @@ class Admission:
         group = next(group for group in self._life.plans if uid in group.unbound)
         pod = self._cache.pods.get(uid)
         if pod and not pod.node and not error:
-            self._assumed[uid] = tenant.node
+            self._assumed[uid] = tenant
         self._life.bound(group, uid, error, now)
         self._enrol(uid, now)
         self._changed[group] = None
@@ -147,6 +149,7 @@ class Admission:
         self._herd.took_turn(pod.uid, life.plans.values(), now)
         if not self._is_ours(pod):
             return Offer(self._through.foreign(pod, offered), NO_ROOM)
+        pod = self._cache.workloads.completed(pod)
         group = self._group_of.get(pod.uid)
         reason = life.notices.shown(pod.group_key)
         if group:
@@ -167,7 +170,7 @@ class Admission:
 
     def preempt(self, pod: Pod, victims: Mapping[str, Sequence[str]]) -> list[str]:
         """The nodes whose victims, given by UID, kube-scheduler may evict. It would evict for one member alone."""
-        if self._is_ours(pod) and pod.marking.group:
+        if self._is_ours(pod) and self._cache.workloads.completed(pod).marking.group:
             return []
         return [node for node, uids in victims.items() if self._life.preempting.spares_groups(uids)]
 
@@ -215,8 +218,8 @@ class Admission:
         return pod.scheduler in self._settings.scheduler_names
 
     def _pod(self, uid: str) -> Pod | None:
-        pod = self._cache.pods.get(uid)
-        return replace(pod, node=self._assumed[uid]) if pod and uid in self._assumed else pod
+        pod, bound = self._cache.pods.get(uid), self._assumed.get(uid)
+        return replace(pod, node=bound.node, hold=bound.hold, seat=bound.seat) if pod and bound else pod
 
     def _enrol(self, uid: str, now: float) -> None:
         """Put the pod on the roster where it belongs now, if any."""
@@ -239,6 +242,11 @@ class Admission:
             self._life.marks.observe(pod)
         else:
             self._life.marks.forget(uid)
+        said = self._cautioned.pop(uid, ())
+        if pod and pod.pending and self._is_ours(pod) and (ignored := pod.marking.terms.ignored):
+            self._cautioned[uid] = ignored
+            if ignored != said:
+                self._effects.append(Caution(pod, ". ".join(ignored) + "."))
 
     def _key(self, pod: Pod, current: Group | None) -> GroupKey | None:
         if not pod.pending:
@@ -259,6 +267,10 @@ class Admission:
 
     def _catch_up(self, now: float) -> None:
         """Groups are reviewed once for a burst of events, and always before anything is decided."""
+        for uid in self._cache.take_remarked():
+            self._enrol(uid, now)
+        for key in self._life.holds.timers.expired(now):
+            self._life.holds.review(key, self.groups[key].roster.members.values(), now)
         changed, self._changed = self._changed, {}
         for group in changed:
             self._life.review(group, now)

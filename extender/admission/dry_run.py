@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from extender.admission.group import Group
+from extender.admission.holds import Holds
 from extender.admission.queue import Queue
 from extender.admission.roster import Roster
 from extender.admission.settings import DEFAULT_LEVELS
@@ -23,6 +24,7 @@ class Decision:
     unplaced: tuple[str, ...]  # pod names
     cost: tuple[Money, ...] = ()  # an hour, for each currency
     unjudged: tuple[str, ...] | None = None  # of an intent: the fields that had no say
+    stand_ins: tuple[Tenant, ...] = ()  # where room would be held for expected members
 
 
 class Rehearsal(NamedTuple):
@@ -31,12 +33,14 @@ class Rehearsal(NamedTuple):
     queue: Queue
 
 
-def dry_run(cache: Cache, search_budget: float, levels: tuple[str, ...] = DEFAULT_LEVELS) -> list[Decision]:
+def dry_run(
+    cache: Cache, search_budget: float, levels: tuple[str, ...] = DEFAULT_LEVELS, now: float = 0.0
+) -> list[Decision]:
     """In the queue's order. The cache is left with the placements reserved."""
-    return rehearse(cache, search_budget, levels).decisions
+    return rehearse(cache, search_budget, levels, now).decisions
 
 
-def rehearse(cache: Cache, search_budget: float, levels: tuple[str, ...]) -> Rehearsal:
+def rehearse(cache: Cache, search_budget: float, levels: tuple[str, ...], now: float) -> Rehearsal:
     groups: dict[GroupKey, Group] = {}
     for pod in cache.pods.values():
         if pod.pending or pod.marking.group:
@@ -44,7 +48,9 @@ def rehearse(cache: Cache, search_budget: float, levels: tuple[str, ...]) -> Reh
             groups.setdefault(key, Group(Roster(key), len(groups))).roster.put(pod.uid, pod)
     queue = Queue(cache, search_budget, levels)
     placed: dict[Group, list[Tenant]] = {}
+    holds = Holds(cache)
     for group in groups.values():
+        holds.review(group.key, group.roster.members.values(), now)
         if any(pod.pending for pod in group.roster.members.values()):
             placed[group] = []
             _review(group, queue)
@@ -52,14 +58,18 @@ def rehearse(cache: Cache, search_budget: float, levels: tuple[str, ...]) -> Reh
     order = sorted(placed, key=lambda group: group.rank)
     cache.take_changes()
     while first := queue.first():
-        result = queue.start(first).run()
+        job = queue.start(first)
+        result = job.run()
         queue.keep(first, result.kept)
-        first.outcome = result.outcome
+        first.outcome = replace(result.outcome, reason=result.outcome.reason + holds.mismatch(job.request.pods))
         for tenant in result.outcome.tenants:
             cache.reserve(tenant)
-            first.roster.put(tenant.pod.uid, replace(tenant.pod, node=tenant.node))
+            if not tenant.pod.stands_in:
+                seat = cache.seats.get(tenant.pod.uid, "")
+                first.roster.put(tenant.pod.uid, replace(tenant.pod, node=tenant.node, seat=seat))
             placed[first].append(tenant)
         if result.outcome.tenants:
+            holds.review(first.key, first.roster.members.values(), now)
             _review(first, queue)
             remarks[first] = result.outcome.reason
         for helped in queue.helped_by(cache.take_changes()):
@@ -81,6 +91,7 @@ def _decision(group: Group, tenants: list[Tenant], remark: str, cache: Cache) ->
     started_now = tenants and not group.standing.missing
     verdict = Verdict.PLACED if started_now or group.outcome is None else group.outcome.verdict
     reason = group.wording(group.outcome.reason) if group.outcome else remark and f"{group.roster.subject} {remark}"
-    ordered = tuple(sorted(tenants, key=lambda tenant: (len(tenant.pod.name), tenant.pod.name)))
+    members, stand_ins = (tuple(t for t in tenants if t.pod.stands_in is flag) for flag in (False, True))
+    ordered = tuple(sorted(members, key=lambda tenant: (len(tenant.pod.name), tenant.pod.name)))
     cost = prices_of(cache.devices.catalog(cache.table)).cost(tenants)
-    return Decision(group.key, verdict, reason, ordered, unplaced, tuple(cost))
+    return Decision(group.key, verdict, reason, ordered, unplaced, tuple(cost), stand_ins=stand_ins)

@@ -22,6 +22,7 @@ class Mark:
     nominated: str
     wake: str = ""
     reason: str = ""  # for the PodScheduled condition; left alone if empty
+    lift_gate: bool = False  # then it patches the spec instead
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,14 @@ class Announce:
     pod: Pod
     reason: str
     kind: str = "GroupWaiting"
+
+
+@dataclass(frozen=True, slots=True)
+class Caution:
+    """Set the pod's Event about markings that Muster does not honour."""
+
+    pod: Pod
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,4 +114,4 @@ class Report:
     waited: float = 0.0  # of a group that is bound: since its quorum was there
 
 
-Effect = Mark | Announce | Allocate | Tidy | Commit | Evict | Answer | Report
+Effect = Mark | Announce | Caution | Allocate | Tidy | Commit | Evict | Answer | Report

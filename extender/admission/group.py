@@ -43,6 +43,7 @@ class Plan:
     tenants: dict[str, Tenant]  # by pod UID
     tokens: dict[str, str]  # what each member's annotation says while it is steered to its node
     progress: float  # when a member last arrived
+    stand_ins: dict[str, Tenant] = field(default_factory=dict)  # reserved too, but neither steered nor bound
     arrived: set[str] = field(default_factory=set)  # at least once; the barrier has the calls that are open
     paused: float = 0.0  # since `progress`, the time that kube-scheduler spent on pods ahead of these
 
@@ -79,7 +80,7 @@ class Group:
         self.state = state
 
     def request(self, levels: tuple[str, ...] = ()) -> Request:
-        planned = self.plan.tenants if self.plan else {}
+        planned = self.plan.tenants | self.plan.stand_ins if self.plan else {}
         members = tuple(
             Member(
                 pod,

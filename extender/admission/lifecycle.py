@@ -9,6 +9,7 @@ from extender.admission.claims import Sweeper, claim_orders
 from extender.admission.effects import Allocate, Announce, Commit, Effect, Evict, Milestone, Report
 from extender.admission.group import Group, Plan, State
 from extender.admission.half_bound import HalfBound
+from extender.admission.holds import Holds
 from extender.admission.job import Job, Result
 from extender.admission.keepers import FirstInLine
 from extender.admission.marks import Marks
@@ -28,6 +29,7 @@ from extender.placement.recheck import still_fits
 SILENCE = 3.0  # longer than kube-scheduler's longest back-off in the shipped configuration
 SILENT_VETOES_IN_A_ROW = 3  # each holds the group's room for SILENCE, so others get a turn after this many
 FIRST_REST, LONGEST_REST = 2.0, 120.0
+LONGEST_OWN_TIMEOUT = 600.0  # of a PodGroup; below the shipped `httpTimeout` of `bind`
 UNDECIDED_REST = 6  # times the budget, so that one hard group cannot keep the search to itself
 
 
@@ -42,6 +44,7 @@ class Lifecycle:
         self.queue = Queue(cache, settings.search_budget, settings.topology_levels)
         self.first_in_line = FirstInLine(settings.reserve_after)
         self.preempting = Preempting(cache, groups, settings.preempt)
+        self.holds = Holds(cache)
         self.barrier = Barrier(effects)
         self.marks = Marks(settings.instance)
         self.notices = Notices(self.marks)
@@ -54,10 +57,13 @@ class Lifecycle:
 
     def review(self, group: Group, now: float) -> None:
         """Its members have changed."""
+        self.holds.review(group.key, group.roster.members.values(), now)
         if group.state is State.COMMITTING:
             return  # it is reviewed when the commit ends
         standing = group.standing = group.roster.standing()
         self.half_bound.review(group, now)
+        if group.plan:  # a member that has come must not find its own stand-in in the way
+            self._release(group.plan.stand_ins.keys() - {pod.uid for pod in standing.pending})
         if standing.held:
             self._stand_down(group, State.HELD, standing.held, now)
         elif not standing.pending:
@@ -94,7 +100,7 @@ class Lifecycle:
             return  # its members changed meanwhile
         if outcome.verdict is Verdict.PLACED:
             if still_fits(self.queue.view(job.request.pods, group.rank), outcome.tenants):
-                for tenant in outcome.tenants if outcome.reason else ():
+                for tenant in (t for t in outcome.tenants if outcome.reason and not t.pod.stands_in):
                     self._effects.append(Announce(tenant.pod, f"{group.roster.subject} {outcome.reason}"))
                 self._steer(group, outcome.tenants, now)
             else:
@@ -105,6 +111,7 @@ class Lifecycle:
             return
         if group.vetoes and outcome.verdict is Verdict.WAITING:
             outcome = replace(outcome, reason=group.vetoes.reason, lacks_room=False)
+        outcome = replace(outcome, reason=outcome.reason + self.holds.mismatch(job.request.pods))
         if outcome.verdict is Verdict.UNDECIDED:
             group.rest_until = now + UNDECIDED_REST * job.seconds
         if outcome != group.outcome:
@@ -144,13 +151,13 @@ class Lifecycle:
         """A pod that passed through is bound where kube-scheduler chose."""
         self._hold(group, [tenant], now)
         group.move(State.COMMITTING)
-        self._bind(group)
+        self._bind(group, now)
 
     def allocated(self, group: Group, error: str, now: float) -> None:
         """The writes took time, so the plan is checked once more while it can still be undone."""
         group.standing = group.roster.standing()
         if not error and not group.standing.held and _plan_suits_members(group) and self._plan_holds(group):
-            self._bind(group)
+            self._bind(group, now)
             return
         failure = error or "the cluster changed while its ResourceClaims were written"
         self._report(group, Milestone.BIND_FAILED, failure)
@@ -168,6 +175,7 @@ class Lifecycle:
             return
         assert group.plan
         tenants, failures = group.plan.tenants, group.failures
+        self._release(group.plan.stand_ins)  # the leader holds their room from here on
         group.plan, group.failures = None, {}  # the reservations last until the watch shows the pods bound
         del self.plans[group]
         group.move(State.IDLE)
@@ -272,7 +280,7 @@ class Lifecycle:
             group.outcome = None
             self.notices.withdraw(group)
         group.move(State.GATHERING)
-        self.timers.set(group, now + min(SILENCE, self._settings.bind_timeout))
+        self.timers.set(group, now + min(SILENCE, self._bind_timeout(group)))
         nodes = {tenant.node for tenant in tenants}
         self._report(group, Milestone.PLANNED, f"{plural(len(tenants), 'pod')} on {plural(len(nodes), 'node')}")
         self._commit_if_gathered(group, now)
@@ -280,7 +288,11 @@ class Lifecycle:
     def _hold(self, group: Group, tenants: Sequence[Tenant], now: float) -> Plan:
         """Reserve a plan. Members that keep their node keep their token and their open call."""
         old = group.plan or Plan({}, {}, now)
-        plan = Plan({tenant.pod.uid: tenant for tenant in tenants}, {}, now)
+        plan = Plan({tenant.pod.uid: tenant for tenant in tenants if not tenant.pod.stands_in}, {}, now)
+        plan.stand_ins = {tenant.pod.uid: tenant for tenant in tenants if tenant.pod.stands_in}
+        self._release(old.stand_ins.keys() - plan.stand_ins.keys())
+        for tenant in plan.stand_ins.values():
+            self._cache.reserve(tenant)
         for uid in old.tenants.keys() - plan.tenants.keys():
             self._let_go(uid, f"{group.roster.subject} was planned again without this pod")
         for uid, tenant in plan.tenants.items():
@@ -299,8 +311,13 @@ class Lifecycle:
         why = group.wording(group.outcome.reason if group.outcome else "gave up its plan.")
         for uid in group.plan.tenants if group.plan else ():
             self._let_go(uid, why)
+        self._release(group.plan.stand_ins if group.plan else ())
         group.plan = None
         self.plans.pop(group, None)
+
+    def _release(self, stand_ins: Iterable[str]) -> None:
+        for uid in stand_ins:
+            self._cache.release(uid)
 
     def _let_go(self, uid: str, why: str) -> None:
         self.barrier.answer(uid, why)
@@ -310,6 +327,7 @@ class Lifecycle:
     def _plan_holds(self, group: Group) -> bool:
         assert group.plan
         tenants = [replace(tenant, pod=self._cache.pods[uid]) for uid, tenant in group.plan.tenants.items()]
+        tenants += group.plan.stand_ins.values()
         return still_fits(self._cache.snapshot([tenant.pod for tenant in tenants]), tenants)
 
     def _commit_if_gathered(self, group: Group, now: float) -> None:
@@ -318,26 +336,28 @@ class Lifecycle:
             return
         if all(self.barrier.waits(uid, tenant.node) for uid, tenant in plan.tenants.items()):
             if self._plan_holds(group):
-                self._commit(group)
+                self._commit(group, now)
             else:
                 self._enqueue(group, now)
 
-    def _commit(self, group: Group) -> None:
+    def _commit(self, group: Group, now: float) -> None:
         assert group.plan
         group.move(State.COMMITTING)
         self.timers.cancel(group)
         if orders := claim_orders(self._cache, group.plan.tenants.values()):
             self._effects.append(Allocate(group.key, orders))
         else:
-            self._bind(group)
+            self._bind(group, now)
 
-    def _bind(self, group: Group) -> None:
+    def _bind(self, group: Group, now: float) -> None:
         assert group.plan
         group.unbound = set(group.plan.tenants)
-        self._effects.append(Commit(tuple(group.plan.tenants.values())))
+        self._effects.append(
+            Commit(self.holds.recorded(group.plan.tenants.values(), list(group.plan.stand_ins.values()), now))
+        )
 
     def _check_stall(self, group: Group, now: float) -> None:
-        plan, timeout = group.plan, self._settings.bind_timeout
+        plan, timeout = group.plan, self._bind_timeout(group)
         assert plan
         quiet = now - plan.progress - plan.paused
         absent = [tenant for uid, tenant in plan.tenants.items() if not self.barrier.waits(uid, tenant.node)]
@@ -360,6 +380,10 @@ class Lifecycle:
         else:
             self.timers.set(group, now + max(0.05, min(timeout - quiet, SILENCE - quiet if quiet < SILENCE else 1.0)))
 
+    def _bind_timeout(self, group: Group) -> float:
+        own = group.standing.bind_timeout
+        return min(own, LONGEST_OWN_TIMEOUT) if own else self._settings.bind_timeout
+
     def _set_back(self, group: Group, now: float) -> None:
         group.rest_until = now + min(FIRST_REST * 2 ** min(group.rests, 8), LONGEST_REST)
         group.rests += 1
@@ -371,7 +395,7 @@ class Lifecycle:
 def _plan_suits_members(group: Group) -> bool:
     """A further member may come and go without disturbing a plan."""
     assert group.plan
-    standing, planned = group.standing, group.plan.tenants
+    standing, planned = group.standing, group.plan.tenants | group.plan.stand_ins
     pending = {pod.uid: pod for pod in standing.pending}
     return (
         len(planned) >= standing.quorum

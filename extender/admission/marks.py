@@ -31,7 +31,7 @@ class _Marks:
     untold_since: float | None = None  # the condition has lacked the reason since then
     restore_at: float | None = None
     writing: bool = False
-    sent: tuple[str, str, str] | None = None
+    sent: tuple[str, str, str, bool] | None = None
     repeats: int = 0
     repeat_at: float = 0.0
 
@@ -89,17 +89,20 @@ class Marks:
     def _next_mark(self, marks: _Marks, now: float) -> Mark | None:
         pod = marks.pod
         reason = self._reason_to_write(marks, now)
-        if (pod.plan, pod.nominated) == (marks.plan, marks.nominated) and not reason and not marks.wake:
+        steered = (pod.plan, pod.nominated) == (marks.plan, marks.nominated)
+        # The nomination goes first, so that kube-scheduler's first look at the pod is also its last.
+        lift_gate = steered and pod.group_gate and bool(marks.plan)
+        if steered and not reason and not marks.wake and not lift_gate:
             marks.repeats = 0
             marks.repeat_at = min(marks.repeat_at, now + WATCH_LAG)
             return None
-        patch = marks.plan, marks.nominated, reason
+        patch = marks.plan, marks.nominated, reason, lift_gate
         if patch == marks.sent and not marks.wake and now < marks.repeat_at:
             self.timers.set(pod.uid, marks.repeat_at)
             return None
         marks.repeats = marks.repeats + 1 if patch == marks.sent else 0
         wake, marks.wake, marks.sent = next(self._wakes) if marks.wake else "", False, patch
-        return Mark(pod, marks.plan, marks.nominated, wake, reason)
+        return Mark(pod, marks.plan, marks.nominated, wake, reason, lift_gate)
 
     def _has_turn(self, marks: _Marks, now: float) -> bool:
         """kube-scheduler may overwrite a whole backlog's reasons at once. Restoring them must not crowd out binds."""
@@ -115,7 +118,7 @@ class Marks:
     def _reason_to_write(self, marks: _Marks, now: float) -> str:
         """A pod that `filter` turned away is woken instead: kube-scheduler then quotes the reason, and it stays."""
         pod = marks.pod
-        if not marks.reason or marks.reason.rstrip(".") in pod.refusal or pod.gates:
+        if not marks.reason or marks.reason.rstrip(".") in pod.refusal or pod.gates or pod.group_gate:
             marks.untold_since = marks.restore_at = None
             return ""
         ours = f"{subject(pod.group_key)} "

@@ -36,6 +36,7 @@ class Queue:
         self._by_requests: dict[Amounts, set[Group]] = {}
         self._by_selector: dict[PodSelector, set[Group]] = {}
         self._with_volumes: set[Group] = set()
+        self._with_seats: set[Group] = set()  # have room beyond what the cache shows as free
         self._with_devices: dict[Group, set[ClaimKey]] = {}
 
     def first(self) -> Group | None:
@@ -61,6 +62,8 @@ class Queue:
             self._by_selector.setdefault(selector, set()).add(group)
         if any(demand.volume_claims for demand in demands):
             self._with_volumes.add(group)
+        if any(pod.uid in self._cache.seats for pod in request.pods):
+            self._with_seats.add(group)
         if any(demand.wants_devices for demand in demands):
             self._with_devices[group] = {key for pod in request.pods for key in pod.claim_keys}
         places = max(places, bool(group.standing.missing))
@@ -81,6 +84,7 @@ class Queue:
         self.due.discard(group)
         self._hopes.pop(group, None)
         self._with_volumes.discard(group)
+        self._with_seats.discard(group)
         self._with_devices.pop(group, None)
         requests, selectors = self.parked.pop(group, ((), ()))
         for asked in requests:
@@ -126,6 +130,8 @@ class Queue:
         for group, kept in self._kept.items() if changes.freed else ():
             if group in self.parked and any(tenant.node in changes.freed for tenant in kept.tenants):
                 helped.add(group)  # its start may have come nearer, which ends the lending of its room
+        if changes.freed:
+            helped |= self._with_seats
         if changes.claims:
             helped.update(group for group, keys in self._with_devices.items() if not keys.isdisjoint(changes.claims))
         if changes.catalog or changes.grants_freed:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from extender.admission.quorum import awaited, current, disagreement_on_expected, quorum_of, stated_sizes
 from extender.model import names
 from extender.model.claim import Claim
 from extender.model.money import Money
@@ -12,7 +13,9 @@ from extender.model.pod import GroupKey, Owner, Phase, Pod
 
 @dataclass(frozen=True, slots=True)
 class Standing:
-    pending: tuple[Pod, ...] = ()  # oldest first, without those behind a scheduling gate
+    pending: tuple[Pod, ...] = ()  # oldest first, without those behind a scheduling gate; then stand-ins
+    required: frozenset[str] = frozenset()  # UIDs of those that a role or an expectation needs
+    bind_timeout: float | None = None
     quorum: int = 1
     started: bool = False
     missing: int = 0  # how far a group with running members is short of its size
@@ -24,7 +27,7 @@ class Standing:
     held: Outcome | None = None  # why there is nothing to search for
 
     def requires(self, pod: Pod) -> bool:
-        return pod.marking.required and not self.started
+        return (pod.marking.required or pod.uid in self.required) and not self.started
 
 
 class Roster:
@@ -54,7 +57,7 @@ class Roster:
 
     def size(self) -> int:
         """How many members it cannot do without. All of them, if that is not known."""
-        return max((pod.marking.size or 0 for pod in self.members.values()), default=0) or len(self.members)
+        return max(stated_sizes(list(self.members.values())), default=len(self.members))
 
     def standing(self) -> Standing:
         if not any(pod.pending for pod in self.members.values()):
@@ -67,25 +70,33 @@ class Roster:
         live = waiting + running
         pending = sorted((pod for pod in waiting if not pod.gates), key=lambda p: (p.created, len(p.name), p.name))
         base = Standing(tuple(pending), priority=min(p.priority for p in live), since=min(p.created for p in live))
-        sizes = {pod.marking.size: pod for pod in sorted(live, key=lambda p: p.name, reverse=True) if pod.marking.size}
-        if fault := self._fault(waiting, sizes) or _disagreement(live):
-            return replace(base, held=Outcome(Verdict.INVALID, f"is invalid: {fault}."))
+        sizes, unseen = stated_sizes(live), awaited(waiting, live)
+        fault = (
+            self._fault(current(waiting), sizes) or _disagreement(current(live)) or disagreement_on_expected(waiting)
+        )
+        if not (fault or sizes or unseen or self.key.lone_uid):
+            fault = f"{min(pod.marking.terms.size_key for pod in waiting)} is missing"
+        if fault or unseen:
+            return replace(base, held=Outcome(Verdict.INVALID, f"is invalid: {fault}.") if fault else unseen)
         size = next(iter(sizes), 1)
         base = replace(
             base,
             ready_since=pending[: 1 if running else size][-1].created if pending else 0.0,
+            bind_timeout=max(filter(None, (pod.marking.terms.bind_timeout for pod in waiting)), default=None),
             objective=next(filter(None, (pod.marking.objective for pod in live)), ""),
             ceiling=next(filter(None, (pod.marking.ceiling for pod in live)), None),
         )
         succeeded = self._succeeded_in_this_run(members, live)
-        if running or succeeded or any(pod.uid in self._outlasted for pod in waiting):
+        if running or succeeded or any(pod.uid in self._outlasted or pod.marking.terms.started for pod in waiting):
             missing = max(0, size - len(running) - succeeded) if running else 0
-            held = None if pending else _incomplete(0, len(waiting), waiting)
+            held = None if pending else _incomplete(f"0 of {len(waiting)} members", waiting, waiting)
             return replace(base, started=True, missing=missing, held=held)
         gated = [pod for pod in waiting if pod.gates]
-        if len(pending) < size or any(pod.marking.required for pod in gated):
-            return replace(base, quorum=size, held=_incomplete(len(pending), size, gated))
-        return replace(base, quorum=size)
+        quorum = quorum_of(pending, size)
+        if quorum.lack or any(pod.marking.required for pod in gated):
+            lack = quorum.lack or f"{len(pending)} of {size} members"
+            return replace(base, quorum=size, held=_incomplete(lack, gated, waiting))
+        return replace(base, pending=quorum.members, quorum=quorum.size, required=quorum.required)
 
     def _fault(self, waiting: list[Pod], sizes: dict[int, Pod]) -> str:
         faulty = min((pod for pod in waiting if pod.marking.fault), key=lambda pod: pod.name, default=None)
@@ -93,7 +104,8 @@ class Roster:
             return faulty.marking.fault + ("" if self.key.lone_uid else f" (on pod {faulty.name})")
         if len(sizes) > 1:
             stated = ", ".join(f"{pod.name} says {size}" for size, pod in sorted(sizes.items())[:3])
-            return f"its members disagree on {names.GROUP_SIZE}: {stated}"
+            keys = " and ".join(sorted({pod.marking.terms.size_key for pod in sizes.values()}))
+            return f"its members disagree on {keys}: {stated}"
         shared: dict[str, tuple[Claim, Pod]] = {}
         for pod in sorted((pod for pod in waiting if pod.demand.claims), key=lambda pod: pod.name):
             for claim in (claim for claim in pod.demand.claims if claim.group_scoped):
@@ -102,7 +114,7 @@ class Roster:
                     return (
                         f"{other.name} and {pod.name} disagree on the group-scoped claim {claim.name} in {names.CLAIMS}"
                     )
-        return "" if sizes or self.key.lone_uid else f"{names.GROUP_SIZE} is missing"
+        return ""
 
     def _succeeded_in_this_run(self, members: list[Pod], live: list[Pod]) -> int:
         """A name may be used again while the pods of an earlier run still lie around."""
@@ -146,9 +158,10 @@ def _disagreement(live: list[Pod]) -> str:
     return ""
 
 
-def _incomplete(present: int, size: int, gated: list[Pod]) -> Outcome:
+def _incomplete(lack: str, gated: list[Pod], waiting: list[Pod]) -> Outcome:
     behind = f", and {len(gated)} behind the scheduling gate {gated[0].gates[0]}" if gated else ""
-    return Outcome(Verdict.INCOMPLETE, f"is incomplete: it has {present} of {size} members{behind}.")
+    warning = max(pod.marking.terms.warning for pod in waiting)
+    return Outcome(Verdict.INCOMPLETE, f"is incomplete: it has {lack}{behind}." + (warning and f" {warning}."))
 
 
 def _unmarked(pod: Pod) -> Pod:

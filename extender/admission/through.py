@@ -13,6 +13,8 @@ from extender.placement.passing import open_nodes, scores
 
 def needs_plan(pod: Pod) -> bool:
     """kube-scheduler checks neither devices nor, here, affinity and spread. A lone pod with any is a group of one."""
+    if pod.group_gate or pod.marking.terms.awaits:
+        return True
     return bool(
         pod.marking.group
         or pod.marking.fault

@@ -11,16 +11,19 @@ from extender.cache.neighbours import Neighbours
 from extender.cache.nodes import Ints, NodeTable
 from extender.cache.snapshot import DEEPEST_OVERDRAFT, Snapshot
 from extender.cache.volumes import Volumes
+from extender.cache.workloads import Workloads
 from extender.model.claim import ClaimClass
 from extender.model.device import Grant
 from extender.model.disruption import DisruptionBudget
 from extender.model.dra import ClaimKey, DeviceClass, ResourceClaim, Slice
 from extender.model.frozen import Labels
+from extender.model.membership import Ref
 from extender.model.node import Node
 from extender.model.placement import Tenant
 from extender.model.pod import Pod
 from extender.model.pool import Pool
 from extender.model.volume import StorageClass, Volume, VolumeClaim
+from extender.model.workload import PodGroup, Workload
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -56,6 +59,9 @@ class Cache:
         self.priorities: Counter[int] = Counter()  # of tenants
         self.devices = Devices()
         self.census = Census()
+        self.workloads = Workloads()
+        self.seats: dict[str, str] = {}  # by a pending pod's UID: the stand-in whose reserved room it may take
+        self._remarked: set[str] = set()
         self._unreadable: dict[str, str] = {}  # nodes by pod UID, where an allocation cannot be read
         self.namespaces: dict[str, Labels] = {}
         self._reserved: dict[str, Tenant] = {}
@@ -99,6 +105,7 @@ class Cache:
             self._changes.nodes = True
 
     def set_pod(self, uid: str, pod: Pod | None) -> None:
+        pod = self.workloads.follow(uid, pod)
         _store(self.pods, uid, pod)
         _store(self._unreadable, uid, pod.node if pod and pod.occupies and pod.grants is None else None)
         if pod is None or pod.node:
@@ -106,6 +113,17 @@ class Cache:
         elif uid in self._reserved:
             self._reserved[uid] = replace(self._reserved[uid], pod=pod)
         self._seat(uid, Tenant(pod, pod.node, pod.grants or ()) if pod and pod.occupies else self._reserved.get(uid))
+
+    def set_workload(self, ref: Ref, workload: Workload | None) -> None:
+        self._remark(self.workloads.set_owner(ref, workload))
+
+    def set_pod_group(self, ref: Ref, pod_group: PodGroup | None) -> None:
+        self._remark(self.workloads.set_pod_group(ref, pod_group))
+
+    def take_remarked(self) -> set[str]:
+        """The pods whose marking has changed with an owner or a PodGroup."""
+        remarked, self._remarked = self._remarked, set()
+        return remarked
 
     def set_namespace(self, name: str, labels: Labels | None) -> None:
         namespaces = dict(self.namespaces)  # snapshots share the old one
@@ -160,7 +178,7 @@ class Cache:
     def reserve(self, tenant: Tenant) -> None:
         """Count a pod that has no node as if it had this one, until it is seen bound or gone, or is released."""
         uid = tenant.pod.uid
-        pod = self.pods.get(uid)
+        pod = tenant.pod if tenant.pod.stands_in else self.pods.get(uid)
         if pod and not pod.node:
             self._reserved[uid] = replace(tenant, pod=pod)
             self._seat(uid, self._reserved[uid])
@@ -191,7 +209,8 @@ class Cache:
             for key, claim in claims.items()
             if claim.ours
         }
-        own = {pod.uid: self._reserved[pod.uid] for pod in pods if pod.uid in self._reserved}
+        theirs = (uid for pod in pods for uid in (pod.uid, self.seats.get(pod.uid, "")))
+        own = {uid: self._reserved[uid] for uid in theirs if uid in self._reserved}
         whole = Snapshot(
             table,
             {resource: column.copy() for resource, column in self._free.items()},
@@ -220,6 +239,13 @@ class Cache:
             for key, claim in self.devices.claims.items()
             if (uids := frozenset(c.uid for c in claim.consumers if c.is_pod and ended(c.uid)))
         }
+
+    def _remark(self, uids: set[str]) -> None:
+        for uid in uids:
+            old = self.pods[uid]
+            self.set_pod(uid, old)
+            if self.pods[uid].marking != old.marking:
+                self._remarked.add(uid)
 
     def _catalog_changed(self, changed: bool) -> None:
         if changed:

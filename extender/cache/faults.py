@@ -1,6 +1,10 @@
-"""What is wrong with the pools, classes and node labels that a catalog was made from."""
+"""What is wrong with the pools, classes and node labels that a catalog was made from, and with pods' markings."""
+
+from collections.abc import Iterable
 
 from extender.cache.catalog import Catalog
+from extender.model.pod import Pod
+from extender.model.workload import JOB, STATEFUL_SET
 
 
 def device_faults(catalog: Catalog) -> list[str]:
@@ -14,3 +18,20 @@ def device_faults(catalog: Catalog) -> list[str]:
     for note, (first, *others) in noted.items():
         faults.append(f"node {first}{f' (and {len(others)} more)' if others else ''}: {note}")
     return faults
+
+
+def marking_notes(pods: Iterable[Pod]) -> list[str]:
+    """What `serve` would say in Events, once for all the pods that it applies to."""
+    noted: dict[str, list[str]] = {}
+    for pod in (pod for pod in pods if pod.pending):
+        terms, owner = pod.marking.terms, pod.marking.origin.workload
+        notes = list(terms.ignored)
+        if owner and owner.kind == STATEFUL_SET and terms.warning:  # here all its pods exist, so no verdict says it
+            notes.append(terms.warning)
+        if owner and owner.kind == JOB and pod.marking.group is None and pod.marking.size is None:
+            notes.append(f"{owner} is not given, so its pods are placed one by one")
+        for note in notes:
+            noted.setdefault(note, []).append(pod.name)
+    return [
+        f"pod {first}{f' (and {len(rest)} more)' if rest else ''}: {note}" for note, (first, *rest) in noted.items()
+    ]

@@ -1,6 +1,7 @@
 """muster plan"""
 
 import sys
+import time
 from typing import Annotated
 
 import typer
@@ -38,7 +39,7 @@ def plan(
     intents, documents = split_intents(read_documents(files))
     cache = load(documents, live, kubeconfig).cache
     submitted = submit(intents, cache)
-    decisions = with_intents(dry_run(cache, search_budget, levels(topology_levels)), submitted)
+    decisions = with_intents(dry_run(cache, search_budget, levels(topology_levels), time.time()), submitted)
     if output is Output.JSON:
         print_json(plan_json(decisions))
     elif decisions:

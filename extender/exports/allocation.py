@@ -1,6 +1,6 @@
 """Grants as `plan` prints them, and as a Binding stores them on the pod."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import orjson
 
@@ -29,12 +29,16 @@ def quantities(amounts: Mapping[str, int]) -> dict[str, str]:
     return {name: format_millis(name, millis) for name, millis in sorted(amounts.items())}
 
 
+def allocation_text(grants: Sequence[Grant]) -> str:
+    allocation: Json = {"version": VERSION, "devices": [grant_json(grant) for grant in grants]}
+    if consumes := {f"{g.pool.name}/{g.device}": quantities(g.consumes) for g in grants if g.consumes}:
+        allocation["consumes"] = consumes
+    return orjson.dumps(allocation).decode()
+
+
 def binding_annotations(tenant: Tenant) -> dict[str, str]:
     """Written for a pod with no claims too: one made from a copy of another pod would keep that one's devices."""
-    allocation: Json = {"version": VERSION, "devices": [grant_json(grant) for grant in tenant.grants]}
-    if consumes := {f"{g.pool.name}/{g.device}": quantities(g.consumes) for g in tenant.grants if g.consumes}:
-        allocation["consumes"] = consumes
-    annotations = {names.ALLOCATION: orjson.dumps(allocation).decode()}
+    annotations = {names.ALLOCATION: allocation_text(tenant.grants)}
     if not any(map(is_gpu_resource, tenant.pod.demand.requests)):  # or the device plugin names the cards
         visible = dict.fromkeys(grant.visible for grant in tenant.grants if grant.visible)
         annotations[names.VISIBLE_DEVICES] = ",".join(visible) or "void"

@@ -1,5 +1,6 @@
 """`muster plan`'s answer, as JSON and as a table."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -10,7 +11,7 @@ from extender.admission.dry_run import Decision
 from extender.exports.allocation import grant_json, quantities
 from extender.model.device import Grant
 from extender.model.json import Json
-from extender.model.placement import Verdict
+from extender.model.placement import Tenant, Verdict
 
 _COLOURS = {Verdict.PLACED: "green", Verdict.NEVER_FITS: "red", Verdict.INVALID: "red"}
 
@@ -28,12 +29,17 @@ def plan_json(decisions: Sequence[Decision]) -> Json:
                     for t in decision.tenants
                 ],
                 "unplaced": list(decision.unplaced),
+                **({"expected": list(map(_seat_json, decision.stand_ins))} if decision.stand_ins else {}),
                 **({"hourlyCost": list(map(str, decision.cost))} if decision.cost else {}),
                 **({} if decision.unjudged is None else {"notJudged": list(decision.unjudged)}),
             }
             for decision in decisions
         ]
     }
+
+
+def _seat_json(tenant: Tenant) -> Json:
+    return {"node": tenant.node, "devices": list(map(grant_json, tenant.grants))}
 
 
 def plan_table(decisions: Sequence[Decision]) -> Table:
@@ -68,6 +74,8 @@ def _rows(decision: Decision) -> Iterator[tuple[str, ...]]:
     for (node, grants), tenants in groupby(by_node, lambda tenant: (tenant.node, tenant.grants)):
         names = ", ".join(tenant.pod.name for tenant in tenants)
         yield (node, names, ", ".join(map(_granted, grants))) if grants else (node, names)
+    for node, count in Counter(tenant.node for tenant in decision.stand_ins).items():
+        yield node, f"({count} expected)"
     if decision.unplaced:
         yield "-", ", ".join(_some(decision.unplaced))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from extender.kube.client import Api, ApiError, connect
 from extender.kube.watch import NOT_SERVED
 from extender.model.json import Json
-from extender.readers.kinds import KINDS, POD, Kind
+from extender.readers.kinds import KINDS, OWNERS, POD, POD_GROUPS, Kind
 
 FORBIDDEN = 403
 _FOR_FILES = {
@@ -32,6 +32,8 @@ async def _items(api: Api, kind: Kind, pending: bool) -> list[Json]:
         try:
             return await api.items(path, {"fieldSelector": "spec.nodeName!="} if kind is POD and not pending else None)
         except ApiError as error:
+            if error.status == FORBIDDEN and kind in (*OWNERS, *POD_GROUPS):  # a pod that needs one then says so
+                break
             if error.status != NOT_SERVED or (path == kind.paths[-1] and not kind.optional):
                 raise
     return []

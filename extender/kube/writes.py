@@ -8,6 +8,7 @@ from itertools import count
 
 from extender.admission.effects import Announce, Mark
 from extender.exports.allocation import binding_annotations
+from extender.exports.holds import hold_annotations
 from extender.kube.client import JSON_PATCH, STRATEGIC_PATCH, Api, ApiError
 from extender.model import names
 from extender.model.json import Json
@@ -44,12 +45,14 @@ class Writes:
             status["conditions"] = [
                 {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": mark.reason}
             ]
+        path, patch = f"{pod_path(pod)}/status", {"metadata": metadata, "status": status}
+        if mark.lift_gate:
+            gates = [{"name": names.GROUP, "$patch": "delete"}]
+            path, patch = pod_path(pod), {"metadata": metadata, "spec": {"schedulingGates": gates}}
         try:
             async with self._marking:
-                self._metrics.api_writes.labels("status").inc()
-                await self._api.patch(
-                    f"{pod_path(pod)}/status", {"metadata": metadata, "status": status}, STRATEGIC_PATCH
-                )
+                self._metrics.api_writes.labels("gate" if mark.lift_gate else "status").inc()
+                await self._api.patch(path, patch, STRATEGIC_PATCH)
         except ApiError as error:
             if error.status not in (GONE, CONFLICT):
                 log.warning("cannot update pod %s/%s: %s", pod.namespace, pod.name, error)
@@ -190,6 +193,7 @@ def pause(attempt: int, error: ApiError) -> float:
 
 
 def _binding(tenant: Tenant) -> Json:
+    annotations = binding_annotations(tenant) | hold_annotations(tenant)
     return {
         "apiVersion": "v1",
         "kind": "Binding",
@@ -197,7 +201,7 @@ def _binding(tenant: Tenant) -> Json:
             "name": tenant.pod.name,
             "uid": tenant.pod.uid,
             "resourceVersion": tenant.pod.version,
-            "annotations": binding_annotations(tenant),
+            "annotations": annotations,
         },
         "target": {"kind": "Node", "name": tenant.node},
     }

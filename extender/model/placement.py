@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from extender.model.device import Grant
+from extender.model.membership import Hold
 from extender.model.money import Money
 from extender.model.pod import Pod
 
@@ -24,6 +25,9 @@ class Tenant:
     pod: Pod
     node: str
     grants: tuple[Grant, ...] = ()
+    # For its Binding to store.
+    hold: Hold | None = None
+    seat: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from extender.model.constraints import ANY_NODE, AffinityTerm, HostPort, NodeRul
 from extender.model.device import Grant
 from extender.model.dra import ClaimKey, ClaimReference
 from extender.model.frozen import NO_LABELS, Amounts, Labels
+from extender.model.membership import NO_ORIGIN, PLAIN_TERMS, Hold, Origin, Terms
 from extender.model.money import Money
 
 
@@ -51,6 +52,10 @@ class Marking:
     topology_preferred: str = ""
     objective: str = ""
     ceiling: Money | None = None
+    scope: str = ""  # the kind of the owner that the group is named after, if it is
+    origin: Origin = NO_ORIGIN
+    terms: Terms = PLAIN_TERMS
+    stated: "Marking | None" = None  # as it was before its owners and its PodGroup had their say
 
     @property
     def has_aims(self) -> bool:
@@ -73,6 +78,7 @@ class GroupKey(NamedTuple):
     namespace: str
     name: str
     lone_uid: str = ""  # keeps a pod without a group apart from a group of the same name
+    scope: str = ""  # and an unmarked Job
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
@@ -94,7 +100,11 @@ class Pod:
     phase: Phase = Phase.ACTIVE
     finished: float = 0.0
     deleting: bool = False
-    gates: tuple[str, ...] = ()
+    gates: tuple[str, ...] = ()  # other than Muster's own
+    group_gate: bool = False
+    stands_in: bool = False  # for a member that is expected
+    hold: Hold | None = None  # of a bound leader
+    seat: str = ""  # the held room that it was bound in place of
     grants: tuple[Grant, ...] | None = ()  # of a bound pod; None if its allocation cannot be read
     preempts: bool = True
     deadline: float = 0.0  # activeDeadlineSeconds, if it has any
@@ -110,7 +120,7 @@ class Pod:
     def group_key(self) -> GroupKey:
         if self.marking.group is None:
             return GroupKey(self.namespace, self.name, self.uid)
-        return GroupKey(self.namespace, self.marking.group)
+        return GroupKey(self.namespace, self.marking.group, scope=self.marking.scope)
 
     @property
     def claim_keys(self) -> set[ClaimKey]:

@@ -6,27 +6,28 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from extender.cache.cluster import Cache
-from extender.cache.faults import device_faults
+from extender.cache.faults import device_faults, marking_notes
 from extender.model.errors import InputError
 from extender.model.json import Json
 from extender.model.pod import Pod
+from extender.model.workload import DEPLOYMENT, JOB_SET, LEADER_WORKER_SET, REPLICA_SET
+from extender.readers.conventions import job_set, leader_worker_set
 from extender.readers.defaults import Defaults, ephemeral_claims
 from extender.readers.dra.templates import TEMPLATE_KIND, with_claims
 from extender.readers.files import Document
-from extender.readers.kinds import KINDS, POD, RESOURCE_CLAIM
+from extender.readers.kinds import KINDS, OWNERS, POD, RESOURCE_CLAIM
 from extender.readers.metadata import read_namespace, read_owner
 from extender.readers.prototype.conversion import convert
-from extender.readers.workloads import WORKLOAD_GROUPS, expand
+from extender.readers.workloads import expand
 from extender.schemas import core, dra
 from extender.schemas.scalars import validate
-from extender.schemas.workloads import WORKLOAD
 
 MAX_PODS = 500_000
 _KINDS = {kind.name: kind for kind in KINDS}
 _SCHEMAS = {kind.name: (kind.api_group, kind.schema) for kind in KINDS}
-_SCHEMAS |= {kind: (group, WORKLOAD) for kind, group in WORKLOAD_GROUPS.items()}
 _SCHEMAS["PriorityClass"] = "scheduling.k8s.io", core.PRIORITY_CLASS
 _SCHEMAS[TEMPLATE_KIND] = RESOURCE_CLAIM.api_group, dra.CLAIM_TEMPLATE
+_WORKLOADS = {kind.name for kind in OWNERS}
 _NOW = float(2**40)  # a pod with no creation time is newer than any that has one
 
 Identity = tuple[str, str, str]  # kind, namespace and name
@@ -43,14 +44,16 @@ def load_cluster(documents: Sequence[Document], live: Mapping[str, list[Json]] |
     """`live` holds objects by kind. A file's object takes the place of a live one of the same name."""
     conversion = convert(documents)
     notes = conversion.notes
-    given = check_documents(conversion.documents, notes)
+    given = check_documents(list(map(_qualified, conversion.documents)), notes)
     existing = {
         _identity(kind, body): Document(body | {"kind": kind}, f"{kind} {body['metadata']['name']} in the cluster")
         for kind, bodies in (live or {}).items()
         for body in bodies
     }
-    objects = _with_created(existing | given, notes)
+    objects = _with_created(existing | given, given.keys(), notes)
     defaults, cache = Defaults(), Cache()
+    cache.workloads.closed = True
+    objects.sort(key=lambda document: document.kind == POD.name)  # so that each pod's group is sized once
     for document in objects:
         defaults.learn(document.kind, document.body)
     for document in objects:
@@ -65,8 +68,17 @@ def load_cluster(documents: Sequence[Document], live: Mapping[str, list[Json]] |
     strays = sorted({pod.node for pod in cache.pods.values() if pod.occupies} - cache.nodes.keys())
     if strays:
         notes.append(f"running pods name nodes that are not given: {', '.join(strays[:5])}")
+    notes += marking_notes(cache.pods.values())
     pods = [document.body for document in objects if document.kind == POD.name]
     return Loaded(cache, notes + device_faults(cache.devices.catalog(cache.table)), pods)
+
+
+def _qualified(document: Document) -> Document:
+    """Five projects have a PodGroup."""
+    kind = f"{document.kind}.{document.api_group}"
+    if document.kind == "PodGroup" and not document.api_group:
+        raise InputError(f"{document.place}: a PodGroup needs an apiVersion, such as scheduling.x-k8s.io/v1alpha1")
+    return Document(document.body | {"kind": kind}, document.place) if kind in _KINDS else document
 
 
 def _admitted(pod: Pod, cache: Cache) -> Pod:
@@ -125,35 +137,45 @@ def _named(body: Json, number: int) -> Json:
     return body
 
 
-def _with_created(objects: dict[Identity, Document], notes: list[str]) -> list[Document]:
+def _with_created(objects: dict[Identity, Document], given: Collection[Identity], notes: list[str]) -> list[Document]:
     """With the pods and claims that controllers would create. A workload whose pods are given stands for no more."""
     owners = {
-        (owner.kind, namespace, owner.name)
-        for (_, namespace, _), document in objects.items()
-        if (owner := read_owner(document.body["metadata"]))
-    }
-    owners |= {  # a live cluster's ReplicaSets are not listed, but their names give the Deployment away
-        ("Deployment", namespace, name.rpartition("-")[0]) for kind, namespace, name in owners if kind == "ReplicaSet"
+        owner
+        for identity, document in objects.items()
+        if identity in given or document.kind == POD.name
+        for owner in _owners_of(document.body["metadata"])
     }
     everything: list[Document] = []
     for identity, document in objects.items():
         created = [(document.kind, document.body)]
         with _at(document):
-            if document.kind in WORKLOAD_GROUPS:
+            if document.kind in _WORKLOADS and identity in given:
                 if identity in owners:
                     notes.append(f"{document.kind} {identity[2]} already has pods, which stand for it")
-                    continue
-                created = list(expand(document.kind, document.body))
+                else:
+                    created += expand(document.kind, document.body)
             for kind, body in created:
                 if kind == "Pod":
                     everything += (
                         Document(b | {"kind": k}, document.place) for k, b in _with_its_claims(body, objects)
                     )
-                elif body is document.body or _identity(kind, body) not in objects:
+                elif body is document.body or kind in _WORKLOADS or _identity(kind, body) not in objects:
                     everything.append(Document(body | {"kind": kind}, document.place))
             if len(everything) > MAX_PODS:
                 raise InputError(f"the files stand for more than the limit of {MAX_PODS:,} objects")
     return everything
+
+
+def _owners_of(metadata: Json) -> Iterator[Identity]:
+    """The links between need not be given: names and labels give the higher owners away."""
+    namespace, labels = read_namespace(metadata), metadata.get("labels") or {}
+    if owner := read_owner(metadata):
+        yield owner.kind, namespace, owner.name
+        if owner.kind == REPLICA_SET:
+            yield DEPLOYMENT, namespace, owner.name.rpartition("-")[0]
+        for kind, key in ((JOB_SET, job_set.NAME), (LEADER_WORKER_SET, leader_worker_set.NAME)):
+            if key in labels:
+                yield kind, namespace, labels[key]
 
 
 def _with_its_claims(pod: Json, objects: dict[Identity, Document]) -> Iterator[tuple[str, Json]]:

@@ -2,22 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from extender.cache.cluster import Cache
+from extender.model import workload
 from extender.model.frozen import FrozenMap
 from extender.model.json import Json
+from extender.model.membership import Ref
 from extender.readers.disruption import read_disruption_budget
 from extender.readers.dra.claims import read_device_class, read_resource_claim
 from extender.readers.dra.slices import read_slice
 from extender.readers.metadata import read_labels, read_namespace
 from extender.readers.nodes import read_node
+from extender.readers.owners import read_job_set, read_leader_worker_set, read_workload
+from extender.readers.pod_groups import read_pod_group
 from extender.readers.pods import read_pod
 from extender.readers.pools import read_claim_class, read_pool
 from extender.readers.volumes import read_storage_class, read_volume, read_volume_claim
-from extender.schemas import core, dra, pools, storage
+from extender.schemas import core, dra, pod_groups, pools, storage, workloads
 from extender.selectors.labels import NAMESPACE_NAME
 
 
@@ -54,6 +59,48 @@ class Kind:
         return self.path.split("/")[2] if self.path.startswith("/apis/") else ""
 
 
+def by_ref(kind: str, metadata: Json) -> Any:
+    return Ref(kind, read_namespace(metadata), metadata["name"])
+
+
+def _owner_kind(name: str, api_version: str) -> Kind:
+    path, read = f"/apis/{api_version}/{name.lower()}s", partial(read_workload, name)
+    return Kind(name, path, workloads.WORKLOAD, partial(by_ref, name), read, Cache.set_workload)
+
+
+def _operator_kind(name: str, api_version: str, schema: TypeAdapter[Any], read: Callable[[Json], Any]) -> Kind:
+    path = f"/apis/{api_version}/{name.lower()}s"
+    return Kind(name, path, schema, partial(by_ref, name), read, Cache.set_workload, optional=True)
+
+
+def _pod_group_kind(name: str, *versions: str) -> Kind:
+    path, *older = (f"/apis/{name.partition('.')[2]}/{version}/podgroups" for version in versions)
+    key, read = partial(by_ref, name), partial(read_pod_group, name)
+    return Kind(
+        name, path, pod_groups.POD_GROUP, key, read, Cache.set_pod_group, optional=True, older_paths=tuple(older)
+    )
+
+
+OWNERS = (
+    _owner_kind(workload.JOB, "batch/v1"),
+    _owner_kind(workload.DEPLOYMENT, "apps/v1"),
+    _owner_kind(workload.REPLICA_SET, "apps/v1"),
+    _owner_kind(workload.STATEFUL_SET, "apps/v1"),
+    _operator_kind(workload.JOB_SET, "jobset.x-k8s.io/v1alpha2", workloads.JOB_SET, read_job_set),
+    _operator_kind(
+        workload.LEADER_WORKER_SET, "leaderworkerset.x-k8s.io/v1", workloads.LEADER_WORKER_SET, read_leader_worker_set
+    ),
+)
+REPORTED_POD_GROUPS = (
+    _pod_group_kind(workload.COSCHEDULING_GROUP, "v1alpha1"),
+    _pod_group_kind(workload.VOLCANO_GROUP, "v1beta1"),
+)
+POD_GROUPS = (
+    *REPORTED_POD_GROUPS,
+    _pod_group_kind(workload.KOORDINATOR_GROUP, "v1alpha1"),
+    _pod_group_kind(workload.KAI_GROUP, "v2alpha2"),
+    _pod_group_kind(workload.NATIVE_GROUP, "v1beta1", "v1alpha3", "v1alpha2"),
+)
 NODE = Kind("Node", "/api/v1/nodes", core.NODE, by_name, read_node, Cache.set_node)
 POD = Kind("Pod", "/api/v1/pods", core.POD, by_uid, read_pod, Cache.set_pod)
 POOL = Kind(
@@ -90,6 +137,8 @@ KINDS = (
     POOL,
     CLAIM_CLASS,
     RESOURCE_CLAIM,
+    *OWNERS,
+    *POD_GROUPS,
     Kind(
         "PodDisruptionBudget",
         "/apis/policy/v1/poddisruptionbudgets",

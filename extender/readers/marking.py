@@ -44,8 +44,6 @@ def _read(marks: dict[str, str], group: str | None) -> Marking:
     if names.GROUP in marks and (marks[names.GROUP] != group or not marks[names.GROUP].isprintable()):
         raise InputError(f"{names.GROUP} must be a name of 1 to {MAX_GROUP_NAME} printable characters")
     size = read_size(names.GROUP_SIZE, marks[names.GROUP_SIZE]) if names.GROUP_SIZE in marks else None
-    if group is None and size not in (None, 1):
-        raise InputError(f"{names.GROUP_SIZE} is set, but {names.GROUP} is missing")
     return Marking(
         group,
         size,

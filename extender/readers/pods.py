@@ -12,8 +12,9 @@ from extender.model.pod import Demand, Marking, Phase, Pod
 from extender.readers.allocation import read_allocation
 from extender.readers.claims import read_device_asks
 from extender.readers.constraints import read_affinity_terms, read_host_ports, read_node_rules, read_spread
+from extender.readers.conventions.precedence import read_markings
 from extender.readers.dra.claims import read_claim_references
-from extender.readers.marking import read_marking
+from extender.readers.expectations import read_hold
 from extender.readers.metadata import read_labels, read_namespace, read_owner, read_time, shared
 from extender.readers.requests import effective_requests
 
@@ -26,7 +27,12 @@ def read_pod(raw: Json) -> Pod:
     node = sys.intern(spec.get("nodeName") or "")
     phase = _PHASES.get(status.get("phase") or "", Phase.ACTIVE)
     annotations = metadata.get("annotations") or {}
-    demand, marking = _read_demand(name, namespace, labels, spec, status), read_marking(metadata)
+    uid, gates = (
+        metadata.get("uid") or f"{namespace}/{name}",
+        [gate["name"] for gate in spec.get("schedulingGates") or ()],
+    )
+    demand = _read_demand(name, namespace, labels, spec, status)
+    marking = read_markings(metadata, spec, demand.requests)
     if not node:
         demand, marking = _with_device_asks(demand, marking, annotations)
     elif names.CLAIMS in annotations or any(map(is_accelerator, demand.requests)):
@@ -34,7 +40,7 @@ def read_pod(raw: Json) -> Pod:
         demand = replace(demand, asked=asked)
     deadline = float(spec.get("activeDeadlineSeconds") or 0)
     return Pod(
-        uid=metadata.get("uid") or f"{namespace}/{name}",
+        uid=uid,
         namespace=namespace,
         name=name,
         demand=shared(demand),
@@ -48,7 +54,10 @@ def read_pod(raw: Json) -> Pod:
         phase=phase,
         finished=_last_transition(status) if phase is Phase.SUCCEEDED else 0.0,
         deleting=bool(metadata.get("deletionTimestamp")),
-        gates=tuple(gate["name"] for gate in spec.get("schedulingGates") or ()),
+        gates=tuple(gate for gate in gates if gate != names.GROUP),
+        group_gate=names.GROUP in gates,
+        hold=read_hold(_text(annotations, names.HELD), uid) if node and names.HELD in annotations else None,
+        seat=_text(annotations, names.SEAT) if node else "",
         grants=read_allocation(_text(annotations, names.ALLOCATION)) if node else (),
         preempts=spec.get("preemptionPolicy") != "Never",
         deadline=deadline,

@@ -1,38 +1,43 @@
-"""A Job, Deployment, ReplicaSet or StatefulSet in a file, as the pods that its controller would create."""
+"""A Job, a Deployment or another workload in a file, as the pods that its controller would create."""
 
 from collections.abc import Iterator
 
-from extender.model import names
 from extender.model.errors import InputError
 from extender.model.json import Json
+from extender.model.workload import JOB, JOB_SET, LEADER_WORKER_SET
 from extender.readers.marking import MAX_GROUP_SIZE
 from extender.readers.metadata import read_namespace
-
-WORKLOAD_GROUPS = {"Job": "batch", "Deployment": "apps", "ReplicaSet": "apps", "StatefulSet": "apps"}
-
-
-def pods_at_once(kind: str, workload: Json) -> int:
-    spec = workload["spec"]
-    if kind != "Job":
-        return 1 if spec.get("replicas") is None else int(spec["replicas"])
-    conditions = (workload.get("status") or {}).get("conditions") or ()
-    if any(c.get("type") in ("Complete", "Failed") and c.get("status") == "True" for c in conditions):
-        return 0
-    parallelism = 1 if spec.get("parallelism") is None else int(spec["parallelism"])
-    return parallelism if spec.get("completions") is None else min(parallelism, int(spec["completions"]))
+from extender.readers.operators import jobs_of, pods_of
+from extender.readers.owners import has_finished, pods_at_once
 
 
 def expand(kind: str, workload: Json) -> Iterator[tuple[str, Json]]:
-    """Kind and body of each pod, and of a StatefulSet's volume claims."""
+    """Kind and body of each object that would follow from it: Jobs, pods and a StatefulSet's volume claims."""
+    if kind == JOB_SET:
+        for job in jobs_of(workload):
+            yield JOB, job
+            yield from _pods(JOB, job)
+    elif kind == LEADER_WORKER_SET:
+        yield from (("Pod", pod) for pod in pods_of(workload))
+    else:
+        yield from _pods(kind, workload)
+
+
+def _pods_now(kind: str, spec: Json, status: Json) -> int:
+    if kind != JOB or not status:
+        return pods_at_once(kind, spec)
+    left = max(0, spec["completions"] - (status.get("succeeded") or 0)) if spec.get("completions") else None
+    return 0 if has_finished(status) else pods_at_once(kind, spec | {"completions": left})
+
+
+def _pods(kind: str, workload: Json) -> Iterator[tuple[str, Json]]:
     metadata, spec = workload["metadata"], workload["spec"]
-    name, namespace, count = metadata["name"], read_namespace(metadata), pods_at_once(kind, workload)
+    name, namespace = metadata["name"], read_namespace(metadata)
+    count = _pods_now(kind, spec, workload.get("status") or {})
     if count > MAX_GROUP_SIZE:
         raise InputError(f"it stands for {count:,} pods, and the limit is {MAX_GROUP_SIZE:,}")
     template = spec["template"].get("metadata") or {}
     labels, annotations = template.get("labels") or {}, template.get("annotations") or {}
-    marks = labels | annotations
-    if names.GROUP in marks and names.GROUP_SIZE not in marks:
-        annotations = annotations | {names.GROUP_SIZE: str(count)}
     owner = {"kind": kind, "name": name, "uid": metadata.get("uid") or f"{kind}/{namespace}/{name}", "controller": True}
     for index in range(count):
         pod_name = f"{name}-{index}"

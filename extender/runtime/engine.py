@@ -20,6 +20,7 @@ from extender.admission.effects import (
     Allocate,
     Announce,
     Answer,
+    Caution,
     Commit,
     Effect,
     Evict,
@@ -37,15 +38,17 @@ from extender.kube.client import Api
 from extender.kube.evictions import Evictions
 from extender.kube.fence import fence
 from extender.kube.lease import Election, Lease
+from extender.kube.pod_groups import PodGroupWrites
 from extender.kube.watch import Sink, Watch
 from extender.kube.writes import Writes
 from extender.model.placement import Outcome, Tenant, Verdict
 from extender.model.pod import Pod
-from extender.readers.kinds import KINDS, POD, POOL, RESOURCE_CLAIM, Kind
+from extender.readers.kinds import KINDS, POD, POOL, REPORTED_POD_GROUPS, RESOURCE_CLAIM, Kind
 from extender.runtime.device_reports import DeviceReports
 from extender.runtime.feed import Feed, WrittenFeed
 from extender.runtime.inquiries import Inquiries
 from extender.runtime.queue_gauges import set_queue_gauges
+from extender.runtime.pod_group_reports import PodGroupReports
 from extender.runtime.stocktaking import Stocktaking
 from extender.telemetry.metrics import Metrics
 
@@ -72,6 +75,12 @@ class Engine:
         sinks[POOL.name] = self._reports = DeviceReports(self.cache, sinks[POOL.name], self._writes, self.metrics)
         sinks[RESOURCE_CLAIM.name] = claims = WrittenFeed(RESOURCE_CLAIM, self._storer(RESOURCE_CLAIM))
         self._claim_writes = ClaimWrites(api, self.metrics, claims.written)
+        status_writes, names = PodGroupWrites(api, self.metrics), settings.scheduler_names
+        self._pod_groups = {
+            kind.name: PodGroupReports(kind, sinks[kind.name], self.cache, status_writes, names)
+            for kind in REPORTED_POD_GROUPS
+        }
+        sinks |= self._pod_groups
         unserved: set[str] = set()
         self._watches = [
             Watch(api, kind.paths, sinks[kind.name], optional=kind.optional, reported=unserved) for kind in KINDS
@@ -154,6 +163,8 @@ class Engine:
             async with self._tasks:
                 try:
                     self._spawn(self._reports.run())
+                    for reports in self._pod_groups.values():
+                        self._spawn(reports.run())
                     await self._work()
                 finally:
                     self._leading = False
@@ -222,7 +233,11 @@ class Engine:
     def _storer(self, kind: Kind) -> Callable[[Any, Any], None]:
         def store(key: Any, value: Any) -> None:
             if kind is POD and self._leading:
+                old = self.cache.pods.get(key)
                 self._admission.set_pod(key, value, self._now())
+                for reports in self._pod_groups.values():
+                    reports.pod_changed(old)
+                    reports.pod_changed(self.cache.pods.get(key))
             else:
                 kind.store(self.cache, key, value)
             if self._standing_by:
@@ -261,6 +276,8 @@ class Engine:
                 self._spawn(self._mark(effect))
             case Announce():
                 self._spawn(self._writes.announce(effect))
+            case Caution(pod, message):
+                self._spawn(self._writes.event(pod, "MarkingNotHonoured", message))
             case Commit(tenants):
                 for tenant in tenants:
                     self._spawn_commit(self._bind(tenant))

@@ -18,6 +18,7 @@ Policy = Literal["Honor", "Ignore"]
 
 
 class OwnerReference(TypedDict, total=False):
+    apiVersion: Text | None
     kind: Required[Text]
     name: Required[Text]
     uid: Text
@@ -161,6 +162,10 @@ class PodResourceClaim(TypedDict, total=False):
     resourceClaimTemplateName: Text | None
 
 
+class SchedulingGroup(TypedDict, total=False):
+    podGroupName: Text | None
+
+
 class PodSpec(TypedDict, total=False):
     containers: Required[list[Container]]
     initContainers: list[Container] | None
@@ -179,6 +184,8 @@ class PodSpec(TypedDict, total=False):
     topologySpreadConstraints: list[SpreadConstraint] | None
     volumes: list[PodVolume] | None
     schedulingGates: list[Named] | None
+    schedulingGroup: SchedulingGroup | None
+    workloadRef: dict[str, Any] | None
     resourceClaims: list[PodResourceClaim] | None
 
 

@@ -5,7 +5,7 @@ from itertools import count
 
 from extender.admission.barrier import Call
 from extender.admission.core import Admission
-from extender.admission.effects import Announce, Answer, Commit, Evict, Mark, Report
+from extender.admission.effects import Announce, Answer, Caution, Commit, Evict, Mark, Report
 from extender.admission.settings import Settings
 from extender.cache.cluster import Cache
 from extender.model.pod import Phase
@@ -24,7 +24,7 @@ class Simulation:
         self.pods = {}
         self.answers = {}  # of each pod's latest bind call
         self.marks, self.events, self.reports, self.commits = [], [], [], []
-        self.searches = 0
+        self.searches, self.cautions = 0, {}
         self.refuse_binding, self.refuse_eviction, self.evicted = set(), set(), []
         self._calls = {}
         self._numbers = count()
@@ -35,7 +35,8 @@ class Simulation:
             if raw["kind"] == "Pod":
                 self.store(replace(read_pod(raw), uid=f"uid-{next(self._numbers)}", created=self.now))
             else:
-                [kind] = (kind for kind in KINDS if kind.name == raw["kind"])
+                api_group = raw.get("apiVersion", "").partition("/")[0]
+                [kind] = (kind for kind in KINDS if kind.name in (raw["kind"], f"{raw['kind']}.{api_group}"))
                 kind.store(self.cache, kind.key(raw["metadata"]), kind.read(raw))
         if settle:
             self.settle()
@@ -119,6 +120,7 @@ class Simulation:
                 self.marks.append(effect)
                 if (stored := self.pods.get(pod.name)) and stored.uid == pod.uid:
                     refusal = effect.reason or stored.refusal
+                    stored = replace(stored, group_gate=stored.group_gate and not effect.lift_gate)
                     self.store(replace(stored, plan=effect.plan, nominated=effect.nominated, refusal=refusal))
                 self.admission.marked(pod.uid, self.now)
             case Commit(tenants=tenants):
@@ -135,6 +137,8 @@ class Simulation:
                 self.admission.evicted(key, {pod.uid: "its budget is spent" for pod in victims if refusals}, self.now)
             case Announce():
                 self.events.append((effect.pod.name, effect.reason))
+            case Caution():
+                self.cautions[effect.pod.name] = effect.message
             case Report():
                 self.reports.append(effect.milestone)
 
@@ -151,6 +155,8 @@ class Simulation:
                     node=tenant.node,
                     grants=tenant.grants,
                     ends=ends,
+                    hold=tenant.hold,
+                    seat=tenant.seat,
                     plan="",
                     nominated="",
                     refusal="",

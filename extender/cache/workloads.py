@@ -1,0 +1,86 @@
+"""Workloads and PodGroups, and which pods' markings follow from each."""
+
+from collections.abc import Hashable, Iterator, Set
+from dataclasses import replace
+from typing import TypeVar
+
+from cachetools import LRUCache
+
+from extender.cache.sizing import Sizing, filed_under
+from extender.model.membership import NO_ORIGIN, Ref
+from extender.model.pod import Marking, Pod
+from extender.model.workload import PodGroup, Workload
+
+V = TypeVar("V", bound=Hashable)
+
+
+class Workloads:
+    def __init__(self) -> None:
+        self.owners: dict[Ref, Workload] = {}
+        self.pod_groups: dict[Ref, PodGroup] = {}
+        self.closed = False  # as with files: an owner that is not here is not on its way either
+        self._kin: dict[Ref, set[Ref]] = {}
+        self._readers: dict[Ref, set[str]] = {}  # pod UIDs
+        self._read: dict[str, frozenset[Ref]] = {}
+        self._completed: LRUCache[Marking, tuple[Marking, frozenset[Ref]]] = LRUCache(4096)
+
+    def readers(self, ref: Ref) -> set[str]:
+        return self._readers.get(ref, set())
+
+    def set_owner(self, ref: Ref, new: Workload | None) -> set[str]:
+        """The pods whose markings may have changed."""
+        old = self.owners.pop(ref, None)
+        if new:
+            self.owners[ref] = new
+        if old == new:
+            return set()
+        before, after = (set(filed_under(one)) if one else set() for one in (old, new))
+        _refile(self._kin, ref, before, after)
+        return self._outdate({ref} | before | after)
+
+    def set_pod_group(self, ref: Ref, new: PodGroup | None) -> set[str]:
+        old = self.pod_groups.pop(ref, None)
+        if new:
+            self.pod_groups[ref] = new
+        return set() if old == new else self._outdate({ref})
+
+    def completed(self, pod: Pod) -> Pod:
+        """With what its owners and its PodGroup say about its group."""
+        marking, _ = self._complete(pod.marking)
+        return pod if marking is pod.marking else replace(pod, marking=marking)
+
+    def follow(self, uid: str, pod: Pod | None) -> Pod | None:
+        """As `completed`, and the pod is named when any of those objects changes."""
+        before = self._read.pop(uid, frozenset())
+        after = self._complete(pod.marking)[1] if pod else frozenset()
+        if after:
+            self._read[uid] = after
+        _refile(self._readers, uid, before, after)
+        return pod and self.completed(pod)
+
+    def _complete(self, marking: Marking) -> tuple[Marking, frozenset[Ref]]:
+        stated = marking.stated or marking
+        if stated.origin == NO_ORIGIN:
+            return marking, frozenset()
+        known = self._completed.get(stated)
+        if known is None:
+            sizing = Sizing(self.owners, self.pod_groups, self._workloads_under, self.closed)
+            known = replace(sizing.complete(stated), stated=stated), frozenset(sizing.consulted)
+            self._completed[stated] = known
+        return known
+
+    def _workloads_under(self, ref: Ref) -> Iterator[Workload]:
+        return (self.owners[one] for one in self._kin.get(ref, ()))
+
+    def _outdate(self, refs: set[Ref]) -> set[str]:
+        self._completed.clear()
+        return {uid for ref in refs for uid in self.readers(ref)}
+
+
+def _refile(index: dict[Ref, set[V]], value: V, before: Set[Ref], after: Set[Ref]) -> None:
+    for ref in before - after:
+        index[ref].discard(value)
+        if not index[ref]:
+            del index[ref]
+    for ref in after - before:
+        index.setdefault(ref, set()).add(value)

@@ -1,0 +1,87 @@
+"""What decides a group's quorum besides a stated size: objects that a pod points at, and members yet to come."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from extender.model import names
+from extender.model.claim import Claim, Link
+from extender.model.constraints import ANY_NODE, NodeRules
+from extender.model.device import Grant
+from extender.model.frozen import Amounts
+
+DEFAULT_EXPECT_TIMEOUT = 600.0
+
+
+class Ref(NamedTuple):
+    kind: str  # with its API group where several projects use the name
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        kind, _, api_group = self.kind.partition(".")
+        return f"{kind} {self.name}" + (f" ({api_group})" if api_group else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Expected:
+    """Like members that will be created later."""
+
+    count: int
+    requests: Amounts
+    node_rules: NodeRules = ANY_NODE
+    claims: tuple[Claim, ...] = ()
+    links: tuple[Link, ...] = ()
+    role: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The objects that have a say about a pod's group."""
+
+    pod_group: Ref | None = None
+    workload: Ref | None = None  # its controller
+    workload_uid: str = ""
+    revision: str = ""  # of a StatefulSet's template
+    job_set: Ref | None = None
+    replicated_job: str = ""
+    job_count: int = 0  # in its JobSet, if the pod says
+    leads: Ref | None = None  # the LeaderWorkerSet of which it is a leader
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """On what terms a pod's group starts."""
+
+    size_key: str = names.GROUP_SIZE  # where the size is stated, or should be
+    owner_size: int | None = None  # counts if no member states a size
+    at_most: int | None = None  # its owner creates no more until these run
+    started: bool = False  # its owner remembers members that are gone
+    superseded: bool = False  # a rolling update is replacing it
+    role: str = ""
+    role_sizes: tuple[tuple[str, int], ...] = ()
+    expected: tuple[Expected, ...] = ()
+    expect_timeout: float = DEFAULT_EXPECT_TIMEOUT
+    bind_timeout: float | None = None
+    awaits: Ref | None = None  # not seen yet
+    warning: str = ""  # why its owner may never create the quorum
+    ignored: tuple[str, ...] = ()  # markings that Muster does not honour, each with what happens instead
+
+
+NO_ORIGIN, PLAIN_TERMS = Origin(), Terms()
+
+
+class Seat(NamedTuple):
+    """Room for one expected member."""
+
+    node: str
+    requests: Amounts
+    role: str = ""
+    grants: tuple[Grant, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    """Stored on the leader with its Binding, so that it outlasts Muster."""
+
+    until: float
+    seats: tuple[Seat, ...]

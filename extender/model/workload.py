@@ -1,0 +1,56 @@
+"""The objects from which groups take their size: pods' owners, and other schedulers' PodGroups."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from extender.model.membership import Expected, Ref
+from extender.model.pod import Marking
+
+JOB, JOB_SET, LEADER_WORKER_SET = "Job", "JobSet", "LeaderWorkerSet"
+DEPLOYMENT, REPLICA_SET, STATEFUL_SET = "Deployment", "ReplicaSet", "StatefulSet"
+
+COSCHEDULING_GROUP = "PodGroup.scheduling.x-k8s.io"
+KOORDINATOR_GROUP = "PodGroup.scheduling.sigs.k8s.io"
+VOLCANO_GROUP = "PodGroup.scheduling.volcano.sh"
+KAI_GROUP = "PodGroup.scheduling.run.ai"
+NATIVE_GROUP = "PodGroup.scheduling.k8s.io"
+
+
+class Stage(NamedTuple):
+    """The pods of a JobSet that are created together with those of one replicated Job."""
+
+    replicated_job: str
+    size: int
+    first: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    """It leaves out what changes with each pod, since a change has all its pods read again."""
+
+    ref: Ref
+    uid: str = ""
+    at_once: int = 0
+    marking: Marking = field(default_factory=Marking)  # on the workload itself
+    group: str | None = None  # that it or its template names
+    opted_out: bool = False  # its pods are in no group
+    parent: Ref | None = None
+    job_set: Ref | None = None
+    dormant: bool = False  # suspended, finished or being deleted
+    started: bool = False  # a Job of which some pods will not run again
+    one_by_one: bool = False
+    generation: int = 0  # of a ReplicaSet among its Deployment's
+    rolling_to: str = ""  # a StatefulSet's new revision
+    stages: tuple[Stage, ...] = ()
+    followers: tuple[Expected, ...] = ()  # created only once their leader has a node
+
+
+@dataclass(frozen=True, slots=True)
+class PodGroup:
+    size: int | None = None  # None if its pods are not a gang
+    size_key: str = ""
+    role_sizes: tuple[tuple[str, int], ...] = ()
+    bind_timeout: float | None = None
+    topology: str = ""
+    ignored: tuple[str, ...] = ()
+    fault: str = ""

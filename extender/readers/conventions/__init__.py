@@ -1,0 +1,1 @@
+"""How other schedulers and operators mark a group: one reader a convention."""

@@ -1,0 +1,19 @@
+"""JobSet. Its keys count Jobs and not pods, so the size comes from the JobSet or its Jobs."""
+
+from dataclasses import replace
+
+from extender.model.membership import Origin
+from extender.model.workload import JOB_SET
+from extender.readers.conventions.reading import Marked
+
+PREFIX = "jobset.sigs.k8s.io/"
+NAME, REPLICATED_JOB, JOB_COUNT = (PREFIX + key for key in ("jobset-name", "replicatedjob-name", "global-replicas"))
+
+
+def with_job_set(origin: Origin, pod: Marked) -> Origin:
+    ref = pod.ref(JOB_SET, pod.first(NAME))
+    if ref is None:
+        return origin
+    count = pod.text(JOB_COUNT)[:9]
+    jobs = int(count) if count.isdecimal() else 0
+    return replace(origin, job_set=ref, replicated_job=pod.text(REPLICATED_JOB), job_count=jobs)

@@ -1,0 +1,118 @@
+"""Jobs, Deployments and their kin, reduced to what sizes their pods' groups."""
+
+from collections import Counter
+from dataclasses import replace
+
+from extender.model import names
+from extender.model.json import Json
+from extender.model.membership import Ref
+from extender.model.workload import JOB, JOB_SET, LEADER_WORKER_SET, STATEFUL_SET, Stage, Workload
+from extender.readers.conventions import job_set, kueue, leader_worker_set, yunikorn
+from extender.readers.conventions.ignored import not_honoured
+from extender.readers.conventions.precedence import read_controller, read_workload_markings
+from extender.readers.conventions.reading import Marked
+from extender.readers.expectations import expected_like
+from extender.readers.marking import KNOWN
+from extender.readers.metadata import read_namespace
+from extender.schemas import workloads
+from extender.schemas.scalars import validate
+
+_ONLY_ON_PODS = KNOWN - {names.GROUP, names.GROUP_SIZE} | {
+    kueue.TOPOLOGY_REQUIRED,
+    kueue.TOPOLOGY_PREFERRED,
+    yunikorn.TASK_GROUPS,
+}
+_GENERATION = "deployment.kubernetes.io/revision"
+
+
+def read_workload(kind: str, raw: Json) -> Workload:
+    metadata, spec, status = raw["metadata"], raw["spec"], raw.get("status") or {}
+    marked = Marked(metadata, {})
+    generation = marked.text(_GENERATION)[:18]
+    group, opted_out = _grouping(raw)
+    workload = replace(
+        _named(kind, metadata),
+        at_once=pods_at_once(kind, spec),
+        group=group,
+        opted_out=opted_out,
+        parent=read_controller(metadata)[0],
+        dormant=bool(spec.get("suspend") or metadata.get("deletionTimestamp") or has_finished(status)),
+        generation=int(generation) if generation.isdecimal() else 0,
+    )
+    if kind == JOB:
+        # With a back-off for each index, failed pods come back at different times, or never.
+        failed_apart = status.get("failed") and spec.get("backoffLimitPerIndex") is not None
+        started = bool(status.get("succeeded") or failed_apart)
+        template = Marked(spec["template"].get("metadata") or {}, {})
+        name = marked.first(job_set.NAME) or template.first(job_set.NAME)
+        return replace(workload, started=started, job_set=marked.ref(JOB_SET, name))
+    if kind == STATEFUL_SET:
+        current, update = status.get("currentRevision"), status.get("updateRevision")
+        rolls = current and current != update and (spec.get("updateStrategy") or {}).get("type") != "OnDelete"
+        one_by_one = spec.get("podManagementPolicy") != "Parallel"
+        return replace(workload, one_by_one=one_by_one, rolling_to=(update or "") if rolls else "")
+    return workload
+
+
+def read_job_set(raw: Json) -> Workload:
+    """A replicated Job that waits for another is created later, so it cannot be in that one's quorum."""
+    spec = validate(workloads.JOB_SET, raw)["spec"]
+    in_order = (spec.get("startupPolicy") or {}).get("startupPolicyOrder") == "InOrder"
+    stages = [
+        Stage(
+            part["name"],
+            or_one(part.get("replicas")) * pods_at_once(JOB, part["template"]["spec"]),
+            first=not (part.get("dependsOn") or (in_order and index)),
+        )
+        for index, part in enumerate(spec["replicatedJobs"])
+    ]
+    groupings = [_grouping(part["template"]) for part in spec["replicatedJobs"]]
+    together = Counter[tuple[str | None, bool]]()
+    for stage, grouping in zip(stages, groupings, strict=True):
+        together[grouping] += stage.size if stage.first else 0
+    sized = tuple(s._replace(size=together[g]) if s.first else s for s, g in zip(stages, groupings, strict=True))
+    return replace(_named(JOB_SET, raw["metadata"]), stages=sized)
+
+
+def read_leader_worker_set(raw: Json) -> Workload:
+    spec, workload = validate(workloads.LEADER_WORKER_SET, raw)["spec"], _named(LEADER_WORKER_SET, raw["metadata"])
+    exclusive = Marked(raw["metadata"], {}).text(leader_worker_set.EXCLUSIVE_TOPOLOGY)
+    template = spec["leaderWorkerTemplate"]
+    workers = or_one(template.get("size")) - 1
+    if workers > 0 and (exclusive or spec.get("startupPolicy") == "LeaderReady"):
+        return replace(workload, followers=(expected_like(workers, template["workerTemplate"]["spec"]),))
+    return workload
+
+
+def pods_at_once(kind: str, spec: Json) -> int:
+    if kind != JOB:
+        return or_one(spec.get("replicas"))
+    parallelism = or_one(spec.get("parallelism"))
+    return parallelism if spec.get("completions") is None else min(parallelism, int(spec["completions"]))
+
+
+def has_finished(status: Json) -> bool:
+    conditions = status.get("conditions") or ()
+    return any(c.get("type") in ("Complete", "Failed") and c.get("status") == "True" for c in conditions)
+
+
+def or_one(count: int | None) -> int:
+    return 1 if count is None else int(count)
+
+
+def _grouping(workload: Json) -> tuple[str | None, bool]:
+    """The group that it names for its pods, if any, and whether it opts them out of one."""
+    template = workload["spec"]["template"]
+    pods = read_workload_markings(template.get("metadata") or {}, template["spec"])
+    above = read_workload_markings(workload.get("metadata") or {}, {})
+    group = pods.group or above.group
+    return group, group is None and (pods.size or above.size) == 1
+
+
+def _named(kind: str, metadata: Json) -> Workload:
+    ref = Ref(kind, read_namespace(metadata), metadata["name"])
+    marking = read_workload_markings(metadata, {})
+    misplaced = sorted(_ONLY_ON_PODS & (metadata.get("annotations") or {}).keys())
+    ignored = (not_honoured(f"{key} on {ref}", "put it on the pod template") for key in misplaced)
+    terms = replace(marking.terms, ignored=(*marking.terms.ignored, *ignored))
+    return Workload(ref, metadata.get("uid") or "", marking=replace(marking, terms=terms))

@@ -1,0 +1,70 @@
+"""The PodGroups of coscheduling, Koordinator, Volcano, KAI and Kubernetes. A fault spoils only that group."""
+
+from collections.abc import Iterator
+
+from extender.model.errors import InputError
+from extender.model.json import Json
+from extender.model.workload import NATIVE_GROUP, PodGroup
+from extender.readers.conventions.ignored import not_honoured
+from extender.readers.marking import read_size
+from extender.schemas.pod_groups import POD_GROUP
+from extender.schemas.scalars import validate
+
+_NOT_HONOURED = {
+    "networkTopology": "it does not constrain the nodes; use muster.sched/topology-required on the pods",
+    "topologyConstraint": "it does not constrain the nodes; use muster.sched/topology-required on the pods",
+    "subGroupPolicy": "the group is placed as a whole, without subgroups",
+    "subGroups": "the group is placed as a whole, without subgroups",
+    "parentCompositePodGroupName": "each PodGroup starts without regard to the others",
+}
+
+
+def read_pod_group(kind: str, raw: Json) -> PodGroup:
+    try:
+        spec = validate(POD_GROUP, raw).get("spec") or {}
+        return _native(spec) if kind == NATIVE_GROUP else _by_min_member(spec)
+    except InputError as error:
+        return PodGroup(fault=str(error))
+
+
+def _native(spec: Json) -> PodGroup:
+    policy, key = spec.get("schedulingPolicy") or {}, "spec.schedulingPolicy.gang.minCount"
+    topology = (spec.get("schedulingConstraints") or {}).get("topology") or ()
+    if len(topology) > 1:
+        raise InputError("spec.schedulingConstraints.topology may have only one key")
+    size = None if policy.get("basic") is not None else _size(key, (policy.get("gang") or {}).get("minCount"))
+    return PodGroup(size, key, topology=topology[0]["key"] if topology else "", ignored=tuple(_ignored(spec, size)))
+
+
+def _by_min_member(spec: Json) -> PodGroup:
+    roles = tuple(
+        (role, _size(f"spec.minTaskMember.{role}", count))
+        for role, count in sorted((spec.get("minTaskMember") or {}).items())
+        if count
+    )
+    in_roles, stated = sum(count for _, count in roles), spec.get("minMember")
+    size = _size("spec.minMember", in_roles if stated is None and roles else stated)
+    ignored = tuple(_ignored(spec, size))
+    if size < in_roles:
+        roles = ()
+        ignored += (not_honoured("the PodGroup's spec.minTaskMember", "it adds up to more than spec.minMember"),)
+    timeout = max(spec.get("scheduleTimeoutSeconds") or 0, 0) or None
+    return PodGroup(size, "spec.minMember", roles, timeout, ignored=ignored)
+
+
+def _size(key: str, count: int | None) -> int:
+    if count is None:
+        raise InputError(f"{key} is missing")
+    return read_size(key, str(int(count)))
+
+
+def _ignored(spec: Json, size: int | None) -> Iterator[str]:
+    for field, consequence in _NOT_HONOURED.items():
+        if spec.get(field):
+            yield not_honoured(f"the PodGroup's spec.{field}", consequence)
+    if spec.get("queue") not in (None, "", "default"):
+        yield not_honoured("the PodGroup's spec.queue", "Muster has one queue and no quotas")
+    if spec.get("minResources") and size == 1:  # for a larger gang, the members' own requests say more
+        yield not_honoured(
+            "the PodGroup's spec.minResources", "no room is held for later pods; use muster.sched/expect"
+        )
