@@ -12,7 +12,7 @@ from extender.model.pod import Demand, Marking, Phase, Pod
 from extender.readers.allocation import read_allocation
 from extender.readers.claims import read_device_asks
 from extender.readers.constraints import read_affinity_terms, read_host_ports, read_node_rules, read_spread
-from extender.readers.conventions.precedence import read_markings
+from extender.readers.conventions.siblings import read_pod_marking
 from extender.readers.dra.claims import read_claim_references
 from extender.readers.expectations import read_hold
 from extender.readers.metadata import read_labels, read_namespace, read_owner, read_time, shared
@@ -32,7 +32,7 @@ def read_pod(raw: Json) -> Pod:
         [gate["name"] for gate in spec.get("schedulingGates") or ()],
     )
     demand = _read_demand(name, namespace, labels, spec, status)
-    marking = read_markings(metadata, spec, demand.requests)
+    marking = read_pod_marking(metadata, spec, demand.requests)
     if not node:
         demand, marking = _with_device_asks(demand, marking, annotations)
     elif names.CLAIMS in annotations or any(map(is_accelerator, demand.requests)):
