@@ -35,3 +35,10 @@ def test_an_example_is_placed_as_it_says(name):
     assert (run.status, run.err) == (0, "")
     members = [member for group in run.json["groups"] for member in group["members"]]
     assert {member["pod"]: granted(member) for member in members} == GRANTED[name]
+
+
+def test_the_leader_example_shows_the_room_for_its_executors():
+    run = muster("plan", ROOT / "examples" / "cluster.yaml", ROOT / "examples" / "leader.yaml", "-o", "json")
+    [group] = run.json["groups"]
+    assert (run.status, [member["pod"] for member in group["members"]]) == (0, ["etl-driver"])
+    assert [seat["node"][:3] for seat in group["expected"]] == ["gpu", "gpu"]

@@ -164,6 +164,11 @@ def test_kueues_and_the_native_topology_keep_a_group_in_one_domain():
         ),
         (leader_worker_set("w", 2, cpu=1, spec={"replicas": 2}), {"w-0": ("placed", 2), "w-1": ("waiting", 0)}),
         (job_set("w", (job("a", 1, cpu=1), 1), (job("b", 1, cpu=1), 2)), {"w": ("never-fits", 0)}),
+        (job_set("w", (job("a", 1, size=1), 1), (job("b", 2), 1)), {"w-a-0-0": ("placed", 1), "w": ("placed", 2)}),
+        (job_set("w", (job("a", 1), 1), (job("b", 2, group="g"), 1)), {"w": ("placed", 1), "g": ("placed", 2)}),
+        (job("w", 1, marks={"expect": "[{count: 2}]"}), {"w-0": ("invalid", 0)}),
+        (job("w", 1, group="g", marks={"expect": "[{count: 2}]"}), {"g": ("placed", 1)}),
+        ([job("a", 1, group="g", marks={"expect": "[{count: 2}]"}), job("b", 2, group="g")], {"g": ("placed", 3)}),
         ([job("a", 1, cpu=1, group="g"), job("b", 2, cpu=1, group="g")], {"g": ("never-fits", 0)}),
     ],
 )
