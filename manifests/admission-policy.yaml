@@ -1,4 +1,4 @@
-# What Muster stores on a pod is its record of who holds which device, so nobody else may write it.
+# What Muster stores on a pod is its record of who holds which device or room, so nobody else may write it.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -25,7 +25,7 @@ spec:
       expression: "oldObject == null ? {} : oldObject.metadata.?annotations.orValue({})"
     - name: changed
       expression: >-
-        ["allocation", "visible-devices", "plan", "wake", "term", "allocated"]
+        ["allocation", "visible-devices", "plan", "wake", "term", "held", "seat", "allocated"]
         .map(name, "muster.sched/" + name)
         .filter(key, variables.after[?key] != variables.before[?key])
   validations:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cachetools import FIFOCache
 
 from extender.admission.barrier import Call
-from extender.admission.effects import Caution, Effect
+from extender.admission.effects import NOT_HONOURED, Announce, Effect
 from extender.admission.group import Group, State
 from extender.admission.herd import Herd
 from extender.admission.job import Job, Result
@@ -246,7 +246,7 @@ class Admission:
         if pod and pod.pending and self._is_ours(pod) and (ignored := pod.marking.terms.ignored):
             self._cautioned[uid] = ignored
             if ignored != said:
-                self._effects.append(Caution(pod, ". ".join(ignored) + "."))
+                self._effects.append(Announce(pod, ". ".join(ignored) + ".", NOT_HONOURED))
 
     def _key(self, pod: Pod, current: Group | None) -> GroupKey | None:
         if not pod.pending:

@@ -10,6 +10,7 @@ from extender.model.dra import Consumer, DeviceClass, ResourceClaim
 from extender.model.placement import Tenant
 from extender.model.pod import GroupKey, Pod
 
+NOT_HONOURED = "MarkingNotHonoured"
 PREEMPTED = "Preempted"
 
 
@@ -32,14 +33,6 @@ class Announce:
     pod: Pod
     reason: str
     kind: str = "GroupWaiting"
-
-
-@dataclass(frozen=True, slots=True)
-class Caution:
-    """Set the pod's Event about markings that Muster does not honour."""
-
-    pod: Pod
-    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,4 +107,4 @@ class Report:
     waited: float = 0.0  # of a group that is bound: since its quorum was there
 
 
-Effect = Mark | Announce | Caution | Allocate | Tidy | Commit | Evict | Answer | Report
+Effect = Mark | Announce | Allocate | Tidy | Commit | Evict | Answer | Report

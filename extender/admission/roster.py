@@ -35,6 +35,7 @@ class Roster:
         self.key = key
         self.members: dict[str, Pod] = {}  # pending, running or succeeded
         self._outlasted: set[str] = set()  # were pending when another member succeeded
+        self._reached = 0  # the owner's size when it started, or the most that have run since
 
     @property
     def subject(self) -> str:
@@ -47,6 +48,8 @@ class Roster:
             self._outlasted.discard(uid)
             return self.members.pop(uid, None) is not None
         self.members[uid] = pod
+        if pod.running and not (old and old.running) and self._reached < (wanted := pod.marking.terms.owner_size or 0):
+            self._reached = max(self._reached, len(self.running())) if self._reached else wanted
         if old and old.running and pod.phase is Phase.SUCCEEDED:
             waiting = (other for other in self.members.values() if other.pending)
             self._outlasted.update(other.uid for other in waiting if not _namesakes(pod.owner, other.owner))
@@ -68,6 +71,7 @@ class Roster:
             return Standing()
         running = [pod for pod in members if pod.running]
         live = waiting + running
+        self._reached = self._reached if running else 0
         pending = sorted((pod for pod in waiting if not pod.gates), key=lambda p: (p.created, len(p.name), p.name))
         base = Standing(tuple(pending), priority=min(p.priority for p in live), since=min(p.created for p in live))
         sizes, unseen = stated_sizes(live), awaited(waiting, live)
@@ -88,6 +92,8 @@ class Roster:
         )
         succeeded = self._succeeded_in_this_run(members, live)
         if running or succeeded or any(pod.uid in self._outlasted or pod.marking.terms.started for pod in waiting):
+            if self._reached and not any(pod.marking.size for pod in live):
+                size = min(size, self._reached)  # scaling a running workload up does not make it half-bound
             missing = max(0, size - len(running) - succeeded) if running else 0
             held = None if pending else _incomplete(f"0 of {len(waiting)} members", waiting, waiting)
             return replace(base, started=True, missing=missing, held=held)

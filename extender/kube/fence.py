@@ -48,4 +48,4 @@ async def fence(api: Api, scheduler_names: frozenset[str], term: int, instance: 
 
 def _may_be_in_flight(pod: Pod, term: int) -> bool:
     """Steered, or passing through. A higher term is left from a Lease that has been made anew."""
-    return bool(pod.plan or pod.nominated or pod.term > term or not (pod.refusal or pod.gates))
+    return bool(pod.plan or pod.nominated or pod.term > term or not (pod.refusal or pod.gates or pod.group_gate))

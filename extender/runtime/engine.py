@@ -20,7 +20,6 @@ from extender.admission.effects import (
     Allocate,
     Announce,
     Answer,
-    Caution,
     Commit,
     Effect,
     Evict,
@@ -172,6 +171,7 @@ class Engine:
             self._release_calls("this Muster no longer leads")
             for uid in list(self.cache.reservations):
                 self.cache.release(uid)
+            self.cache.seats.clear()
             self._admission = Admission(self.cache, self._settings)
 
     async def drain(self) -> None:
@@ -242,6 +242,7 @@ class Engine:
                 kind.store(self.cache, key, value)
             if self._standing_by:
                 self.cache.take_changes()  # nobody waits for them
+                self.cache.take_remarked()
             self._stirred.set()
 
         return store
@@ -276,8 +277,6 @@ class Engine:
                 self._spawn(self._mark(effect))
             case Announce():
                 self._spawn(self._writes.announce(effect))
-            case Caution(pod, message):
-                self._spawn(self._writes.event(pod, "MarkingNotHonoured", message))
             case Commit(tenants):
                 for tenant in tenants:
                     self._spawn_commit(self._bind(tenant))

@@ -5,7 +5,7 @@ It writes when its own view changes, never to undo another's write, so a control
 
 import asyncio
 from collections.abc import Collection, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from extender.cache.cluster import Cache
 from extender.exports.pod_group_status import pod_group_status
@@ -24,8 +24,9 @@ VOLCANO = "volcano"
 @dataclass(slots=True)
 class _Stored:
     uid: str
-    status: Json  # as first seen, then as last written
-    ours: bool = False
+    ours: bool
+    seen: Json = field(default_factory=dict)  # its status
+    reported: Json | None = None  # what this leader last wrote, or found there
 
 
 class PodGroupReports:
@@ -49,12 +50,14 @@ class PodGroupReports:
         self._feed.put(item)
         ref, uid = self._kind.key(item["metadata"]), item["metadata"]["uid"]
         if ref not in self._stored or self._stored[ref].uid != uid:
-            self._stored[ref] = _Stored(uid, item.get("status") or {}, self._all_ours)
+            self._stored[ref] = _Stored(uid, self._all_ours)
+        self._stored[ref].seen = item.get("status") or {}
         self._stir(ref)
 
     def delete(self, item: Json) -> None:
         self._feed.delete(item)
         self._stored.pop(self._kind.key(item["metadata"]), None)
+        self._due.discard(self._kind.key(item["metadata"]))
 
     def retain(self, uids: Set[str]) -> None:
         self._feed.retain(uids)
@@ -65,6 +68,10 @@ class PodGroupReports:
             self._stir(ref)
 
     async def run(self) -> None:
+        """While this replica leads."""
+        for ref, stored in self._stored.items():
+            stored.reported = None
+            self._stir(ref)
         while True:
             await self._stirred.wait()
             self._stirred.clear()
@@ -83,10 +90,12 @@ class PodGroupReports:
         pods = [self._cache.pods[uid] for uid in self._cache.workloads.readers(ref)]
         stored.ours = any(pod.scheduler in self._names for pod in pods) if pods else stored.ours
         status = pod_group_status(ref.kind, pod_group.size or 1, pods)
-        if not stored.ours or all(stored.status.get(field, 0) == value for field, value in status.items()):
+        if stored.reported is None and all(stored.seen.get(key, 0) == value for key, value in status.items()):
+            stored.reported = status
+        if not stored.ours or stored.reported == status:
             return True
         if not await self._writes.set_status(self._kind, ref, status):
             self._stir(ref)
             return False
-        stored.status = status
+        stored.reported = status
         return True

@@ -5,7 +5,7 @@ from itertools import count
 
 from extender.admission.barrier import Call
 from extender.admission.core import Admission
-from extender.admission.effects import Announce, Answer, Caution, Commit, Evict, Mark, Report
+from extender.admission.effects import Announce, Answer, Commit, Evict, Mark, Report
 from extender.admission.settings import Settings
 from extender.cache.cluster import Cache
 from extender.model.pod import Phase
@@ -135,10 +135,10 @@ class Simulation:
                     self.evicted.append(pod.name)
                     self.store(replace(self.pods[pod.name], deleting=True))
                 self.admission.evicted(key, {pod.uid: "its budget is spent" for pod in victims if refusals}, self.now)
+            case Announce(kind="MarkingNotHonoured"):
+                self.cautions[effect.pod.name] = effect.reason
             case Announce():
                 self.events.append((effect.pod.name, effect.reason))
-            case Caution():
-                self.cautions[effect.pod.name] = effect.message
             case Report():
                 self.reports.append(effect.milestone)
 

@@ -71,6 +71,19 @@ def test_lowering_a_waiting_jobs_parallelism_lowers_its_quorum():
     assert len(sim.schedule()) == 2
 
 
+def test_scaling_a_running_job_up_does_not_make_it_half_bound_but_losing_a_member_does():
+    work = job("j", 2, cpu=1)
+    sim = Simulation(node("n", cpu=2), work, pods_of(work, 0, 1))
+    sim.schedule()
+    sim.add(job("j", 4, cpu=1), pods_of(work, 2, 3))
+    sim.wait(60)
+    assert (len(sim.schedule()), sim.admission.half_bound) == (2, 0)
+    sim.add(node("n", cpu=1))
+    sim.delete("j-1")
+    sim.wait(60)
+    assert sim.admission.half_bound == 1
+
+
 def test_a_resumed_job_needs_its_quorum_again():
     work = job("j", 2, cpu=1)
     sim = Simulation(node("n"), work, pods_of(work, 0, 1))

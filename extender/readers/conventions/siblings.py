@@ -15,7 +15,7 @@ _PER_POD_LABELS = frozenset(
     ["batch.kubernetes.io/job-completion-index", "apps.kubernetes.io/pod-index", "statefulset.kubernetes.io/pod-name"]
 )
 _PER_POD_ANNOTATIONS = _PER_POD_LABELS | {
-    *(names.PLAN, names.WAKE, names.ALLOCATION, names.VISIBLE_DEVICES, names.HELD, names.SEAT),
+    *(names.PLAN, names.TERM, names.WAKE, names.ALLOCATION, names.VISIBLE_DEVICES, names.HELD, names.SEAT),
     "kubectl.kubernetes.io/last-applied-configuration",
 }
 _known: FIFOCache[Hashable, Marking] = FIFOCache(1024)
