@@ -81,7 +81,7 @@ def _from_cache(cache: "Cache", name: str, search_budget: float, topology_levels
     from extender.model.advice import Advice
 
     keys = levels(topology_levels)
-    decisions, groups, queue = rehearse(cache, search_budget, keys)
+    decisions, groups, queue = rehearse(cache, search_budget, keys, time.time())
     group = find(groups, name)
     case, deadline = case_of(group, queue, keys), time.monotonic() + TRIAL_SECONDS
     advice = case.advise(lambda: time.monotonic() > deadline) if case else Advice()

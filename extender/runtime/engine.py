@@ -46,8 +46,8 @@ from extender.readers.kinds import KINDS, POD, POOL, REPORTED_POD_GROUPS, RESOUR
 from extender.runtime.device_reports import DeviceReports
 from extender.runtime.feed import Feed, WrittenFeed
 from extender.runtime.inquiries import Inquiries
-from extender.runtime.queue_gauges import set_queue_gauges
 from extender.runtime.pod_group_reports import PodGroupReports
+from extender.runtime.queue_gauges import set_queue_gauges
 from extender.runtime.stocktaking import Stocktaking
 from extender.telemetry.metrics import Metrics
 
