@@ -71,6 +71,8 @@ def _first_fault(error: ValidationError) -> str:
             problem = "is not a known field"
         case "dict_type" | "model_type":
             problem = f"should be a mapping, not {_brief(fault['input'])}"
+        case "too_short" if not fault["input"]:
+            problem = "must not be empty"
         case "too_long" | "string_too_long":
             problem = f"is over the limit of {fault['ctx']['max_length']:,}"
         case _:

@@ -363,3 +363,8 @@ def test_too_few_distinct_values_are_refused_without_the_solver():
     ports = pool("p", *({"name": f"d{index}", "attributes": {"rail": index % 7}} for index in range(200)))
     members = group("g", size=1, marks={"claims": "[{name: a, count: 8, distinctAttributes: [rail]}]"})
     assert decision(node("n"), ports, members, budget=0).verdict == "never-fits"
+
+
+def test_an_empty_mapping_in_a_claim_is_named_plainly():
+    refused = decision(node("n"), group("g", size=1, marks={"claims": "[{name: a, each: {}}]"}))
+    assert "[0].each: must not be empty" in refused.reason
