@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests import dra
 from tests.cli.running import ROOT, as_yaml, muster, plan
 from tests.makers import GPU, ZONE, claim_class, device, group, node, nvidia_labels, pod, pool
 from tests.planning import decide
@@ -116,6 +117,17 @@ def test_the_nearest_miss_of_a_selector_is_shown(asking):
     [miss] = explain("p", T4, H100, large, asking).json["nearMisses"]
     assert miss["node"] == "h"
     assert [one["text"] for one in miss["mismatches"]] == ["memory is 79.6Gi where 80Gi was asked for"]
+
+
+def test_a_resource_claims_selector_has_a_nearest_miss_too():
+    selector = f'device.capacity["{dra.DRIVER}"].memory.isGreaterThan(quantity("40Gi"))'
+    cards = dra.resource_slice("s", *(dra.device(f"gpu-{n}", capacity={"memory": f"{n}Gi"}) for n in (16, 40)), on="n")
+    claim = dra.device_class(), dra.resource_claim("c", dra.ask(selector)), pod("p", **dra.using("c"))
+    [miss] = explain("p", node("n"), cards, claim).json["nearMisses"]
+    assert (miss["device"], miss["mismatches"][0]["text"]) == (
+        "gpu-40",
+        "memory is 40Gi where more than 40Gi was asked for",
+    )
 
 
 def test_a_selector_with_alternatives_is_judged_whole():

@@ -19,6 +19,8 @@ from extender.selectors.flat import compile_flat, flat_view
 from extender.selectors.native import compile_native
 
 MOST_MISSES = 8
+_NOT_PLAIN = {"!", "!=", "||", "in", "?", "*", "/", "+", "-", "matches", "contains", "startsWith", "endsWith"}
+_STRICT = {">": "more than ", "isGreaterThan": "more than ", "<": "less than ", "isLessThan": "less than "}
 _UNITS = (("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20))
 
 
@@ -77,7 +79,7 @@ def _mismatch(clause: Selector, view: Mapping[str, Any]) -> tuple[Mismatch, floa
     read = {short: value for name, value in view.items() if (short := name.rpartition("/")[2]) in mentioned}
     read |= {name: view[name] for name in (clause.names or frozenset()) & view.keys() if "/" in name}
     if not read:
-        return Mismatch(clause.source, "it has no attribute that this reads"), 1.0
+        return Mismatch(clause.source, "it lacks the attribute"), 1.0
     limits = list(_limits(words, set(view) | set(read)))
     if len(read) > 1 or len(limits) != 1:
         return Mismatch(clause.source, ", ".join(f"{n} is {_shown(n, v)}" for n, v in sorted(read.items()))), 1.0
@@ -90,9 +92,9 @@ def _mismatch(clause: Selector, view: Mapping[str, Any]) -> tuple[Mismatch, floa
 
 def _limits(words: list[str], attributes: set[str]) -> Iterator[tuple[str, float | None]]:
     """The values that a plain comparison asks for, as written and as a number."""
-    if {"!", "!=", "||", "in", "?", "*", "/", "+", "-"}.intersection(words):
+    if _NOT_PLAIN.intersection(words):
         return
-    bound = "more than " * (">" in words) + "less than " * ("<" in words) if words[0] == "device" else ""
+    bound = next((_STRICT[word] for word in words if word in _STRICT), "") if words[0] == "device" else ""
     quantities = list(literal_arguments(words, "quantity"))
     for text in quantities:
         with suppress(InputError):
