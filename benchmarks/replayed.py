@@ -126,8 +126,9 @@ async def _start() -> None:
     for nodes in (500, 5000):
         pods = [realistic_pod(index, nodes) for index in range(30 * nodes)]
         async with serving(Replay(nodes, pods)) as (_, process, _, seconds):
+            busy = sum(process.cpu_times()[:2])
             size = f"{len(pods):,} pods of {len(pods[0]) / 1000:.1f} kB"
-            print(f"start with {nodes:,} nodes and {size}: ready in {seconds:.1f} s, {resident(process)} resident")
+            print(f"start with {nodes:,} nodes and {size}: {seconds:.1f} s ({busy:.1f} s of CPU), {resident(process)}")
 
 
 async def _turnover() -> None:

@@ -1,5 +1,6 @@
 """muster serve"""
 
+import gc
 import re
 import secrets
 import socket
@@ -102,6 +103,7 @@ def serve(
     registration = lagrange_node_id, lagrange_name, lagrange_address, lagrange_region
     provider = Provider(lagrange_url, lagrange_token_file, *registration, lagrange_interval) if lagrange_url else None
     start_logging(log_level, as_json=log_format is LogFormat.JSON)
+    gc.set_threshold(200_000, 10, 50)  # a page of pods is 200,000 containers, none of them in a cycle
     sys.setswitchinterval(0.001)  # how long the search's thread can keep `filter` waiting
     profiles = frozenset(name for given in scheduler_name or ["muster"] for name in given.split(",") if name)
     settings = Settings(

@@ -19,6 +19,8 @@ from extender.schemas.scalars import validate
 MAX_BODY_BYTES = 256 * 2**20  # without nodeCacheCapable, a request holds every feasible Node
 SAMPLE_SIZE = 100  # kube-scheduler never offers a sample smaller than this
 PASSED_NODES_REMEMBERED = 1_000_000  # over all pods between filter and bind
+BRIEF_WAIT = 2  # most members are turned away no more often than this, and the long answer costs milliseconds
+PODS_REMEMBERED = 50_000
 NOT_READY = "Muster is not ready: it is starting, stopping or standing by"
 _FIELDS = {
     name.lower(): name
@@ -71,6 +73,7 @@ def _json(value: Any, status: int = 200) -> web.Response:
 class _Verbs:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._turned_away: LRUCache[str, int] = LRUCache(PODS_REMEMBERED)
         self._passed: LRUCache[str, list[str]] = LRUCache(PASSED_NODES_REMEMBERED, lambda nodes: len(nodes) + 1)
 
     async def filter(self, body: Json) -> Json:
@@ -90,7 +93,7 @@ class _Verbs:
             nodes = zip(offered, body["Nodes"].get("items") or (), strict=True)
             reply["Nodes"] = {"items": [node for name, node in nodes if name in passed]}
         # Unresolvable, since evicting pods for one member would not bring its group any nearer.
-        return reply | {"FailedAndUnresolvableNodes": self._failures(offer, offered, passed), "Error": ""}
+        return reply | {"FailedAndUnresolvableNodes": self._failures(pod, offer, offered, passed), "Error": ""}
 
     async def prioritize(self, body: Json) -> list[Json]:
         pod, offered = _offer(body)
@@ -126,10 +129,13 @@ class _Verbs:
             self._passed.pop(uid, None)
         return {"Error": error}
 
-    def _failures(self, offer: Offer, offered: Sequence[str], passed: set[str]) -> dict[str, str]:
+    def _failures(self, pod: Pod, offer: Offer, offered: Sequence[str], passed: set[str]) -> dict[str, str]:
         reason = offer.reason.rstrip(".")
         if passed or len(offered) < SAMPLE_SIZE:
             return {name: reason for name in offered if name not in passed}
+        self._turned_away[pod.uid] = times = self._turned_away.get(pod.uid, 0) + 1
+        if times <= BRIEF_WAIT:
+            return dict.fromkeys(offered, reason)
         # kube-scheduler counts the failures in its sample into the pod's condition. The next sample differs, so the
         # condition changes, which wakes the pod, without end. Answering for every node keeps the counts still.
         failures = dict.fromkeys((*self._engine.cache.table.names, *offered), "held back by Muster")
