@@ -70,9 +70,8 @@ async def refusal(call):
 async def test_the_admission_policy_keeps_musters_annotations_and_other_nodes_pools_safe(cluster):
     plane, pods = cluster.rig.plane, f"/api/v1/namespaces/{cluster.namespace}/pods"
     await cluster.add_nodes(2)
-    files = [str(shipped.ROOT / "manifests" / name) for name in ("admission-policy.yaml", "agent-rbac.yaml")]
-    await plane.objects.load(read_documents(files[1:]))
-    await cluster.create(*(document.body for document in read_documents(files[:1])))
+    files = [str(shipped.ROOT / "manifests" / "admission-policy.yaml")]
+    await cluster.create(*(document.body for document in read_documents(files)))
     forged = pod("forged", on="n0", namespace=cluster.namespace, marks={"allocation": "{}"})
     await until(
         lambda: refusal(plane.api.create(pods, forged, {"dryRun": "All"})), lambda why: "only Muster may" in why
