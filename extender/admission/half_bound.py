@@ -14,16 +14,18 @@ class HalfBound:
     def __init__(self, evict_after: float | None) -> None:
         self._evict_after = evict_after
         self._since: dict[Group, float] = {}
-        self._torn: set[Group] = set()  # by a commit that failed part-way, so they count with no member pending too
+        self._torn: dict[Group, int] = {}  # how many should have started; they count with no member pending too
         self.reported: set[Group] = set()
         self.timers: Timers[Group] = Timers()
 
-    def torn(self, group: Group) -> None:
-        self._torn.add(group)
+    def torn(self, group: Group, planned: int) -> None:
+        """Its commit failed part-way. Only the one that starts a group needed a quorum."""
+        if not group.standing.started:
+            self._torn[group] = planned
 
     def review(self, group: Group, now: float) -> None:
-        if group in self._torn and not 0 < len(group.roster.running()) < group.roster.size():
-            self._torn.discard(group)
+        if group in self._torn and not group.roster.runs_short_of(self._torn[group]):
+            del self._torn[group]
         if not (group.standing.missing or group in self._torn):
             self._since.pop(group, None)
             self.reported.discard(group)

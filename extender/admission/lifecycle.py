@@ -188,7 +188,7 @@ class Lifecycle:
         for uid, error in failures.items():
             self._let_go(uid, error)
         if len(failures) < len(tenants):
-            self.half_bound.torn(group)
+            self.half_bound.torn(group, len(tenants))
             self.queue.keep(group, Kept(tuple(tenants[uid] for uid in failures)))
         failure = min(failures.values())
         self._report(group, Milestone.BIND_FAILED, failure)

@@ -62,6 +62,14 @@ class Roster:
         """How many members it cannot do without. All of them, if that is not known."""
         return max(stated_sizes(list(self.members.values())), default=len(self.members))
 
+    def runs_short_of(self, wanted: int) -> bool:
+        """Some members run, but fewer than that and than its size. Those that succeeded are not missed."""
+        running = self.running()
+        if not running:
+            return False
+        succeeded = self._succeeded_in_this_run(list(self.members.values()), running)
+        return len(running) + succeeded < min(wanted, self.size())
+
     def standing(self) -> Standing:
         if not any(pod.pending for pod in self.members.values()):
             return Standing()
