@@ -23,6 +23,11 @@ class HalfBound:
         if not group.standing.started:
             self._torn[group] = planned
 
+    def commit_goes_on(self, group: Group, now: float) -> None:
+        """Some of its Bindings are open. One that keeps failing has no certain outcome, so its commit never ends."""
+        if group not in self._since:
+            self.timers.set(group, now + GRACE)
+
     def review(self, group: Group, now: float) -> None:
         if group in self._torn and not group.roster.runs_short_of(self._torn[group]):
             del self._torn[group]
@@ -39,10 +44,15 @@ class HalfBound:
             running = group.roster.running()
             text = f"{group.roster.subject} runs with {len(running)} of {group.roster.size()} members"
             if group not in self.reported:
+                if not running or group.state is State.GATHERING:  # nothing is amiss yet, or it is being mended
+                    self.timers.set(group, now + GRACE)
+                    continue
                 self.reported.add(group)
                 why = f": it {group.outcome.reason}" if group.outcome else "."
+                if group.state is State.COMMITTING:
+                    why = ": the API server has not confirmed its other Bindings, and Muster keeps trying."
                 yield from (Announce(pod, f"{text} and cannot be completed{why}", HALF_BOUND) for pod in running)
-            if self._evict_after is None:
+            if self._evict_after is None or group not in self._since:
                 continue
             due = self._since[group] + self._evict_after
             if now >= due and running and group.state not in (State.GATHERING, State.COMMITTING):

@@ -172,6 +172,7 @@ class Lifecycle:
         if error:
             group.failures[uid] = error
         if group.unbound:
+            self.half_bound.commit_goes_on(group, now)
             return
         assert group.plan
         tenants, failures = group.plan.tenants, group.failures

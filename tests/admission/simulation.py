@@ -26,6 +26,7 @@ class Simulation:
         self.marks, self.events, self.reports, self.commits = [], [], [], []
         self.searches, self.cautions = 0, {}
         self.refuse_binding, self.refuse_eviction, self.evicted = set(), set(), []
+        self.delay_binding, self.delayed = set(), []
         self._calls = {}
         self._numbers = count()
         self.add(objects)
@@ -142,9 +143,17 @@ class Simulation:
             case Report():
                 self.reports.append(effect.milestone)
 
+    def land_delayed_bindings(self):
+        self.delay_binding = set()
+        while self.delayed:
+            self._bind(self.delayed.pop())
+        self.settle()
+
     def _bind(self, tenant):
         name = tenant.pod.name
-        if name in self.refuse_binding:
+        if name in self.delay_binding:
+            self.delayed.append(tenant)
+        elif name in self.refuse_binding:
             self.admission.bound(tenant, f"the API server refused to bind {name}", self.now)
         else:
             self.admission.bound(tenant, "", self.now)

@@ -51,3 +51,28 @@ def test_a_failed_binding_in_a_jobs_short_last_wave_evicts_nobody(earlier_pods_s
     assert list(sim.schedule()) == ["j-3", "j-5"]
     sim.wait(60)
     assert (sim.admission.half_bound, sim.evicted) == (0, [])
+
+
+def test_a_binding_that_stays_open_is_reported_until_it_lands_and_evicts_nobody():
+    sim = Simulation(node("n"), group("g", size=2, cpu=1), evict_half_bound_after=30)
+    sim.delay_binding = {"g-1"}
+    sim.schedule()
+    sim.wait(4)
+    assert sim.admission.half_bound == 0
+    sim.wait(60)
+    assert (sim.admission.half_bound, sim.evicted) == (1, [])
+    [(name, text)] = sim.events
+    assert name == "g-0" and "runs with 1 of 2 members" in text and "has not confirmed its other Bindings" in text
+    sim.land_delayed_bindings()
+    sim.wait(60)
+    assert (sim.admission.half_bound, sim.evicted, list(sim.bound)) == (0, [], ["g-0", "g-1"])
+
+
+def test_a_replacement_that_has_a_place_is_not_reported_while_kube_scheduler_brings_it():
+    first, second = group("g", size=2, cpu=1)
+    sim = Simulation(node("n"), first, second)
+    sim.schedule()
+    sim.delete("g-1")
+    sim.add(second)
+    sim.wait(8)
+    assert (list(sim.nominated), sim.admission.half_bound, sim.events) == (["g-1"], 0, [])
