@@ -104,7 +104,7 @@ class Admission:
         refusal = pod.refusal if pod and not (old and old is not pod and old.refusal == pod.refusal) else ""
         if group and refusal and f"{group.roster.subject} " not in refusal:
             group.complaints[uid] = refusal
-            self._herd.took_turn(uid, self._life.plans.values(), now)  # one that never reached `filter`
+            self._herd.took_turn(uid, self._life.plans.held.values(), now)  # one that never reached `filter`
         call = self._life.barrier.get(uid)
         if call and (uid in self._unseen or not (pod and pod.pending)):
             self._unseen.cancel(uid)
@@ -134,7 +134,7 @@ class Admission:
 
     def bound(self, tenant: Tenant, error: str, now: float) -> None:
         uid = tenant.pod.uid
-        group = next(group for group in self._life.plans if uid in group.unbound)
+        group = next(group for group in self._life.plans.held if uid in group.unbound)
         pod = self._cache.pods.get(uid)
         if pod and not pod.node and not error:
             self._assumed[uid] = tenant
@@ -146,7 +146,7 @@ class Admission:
         """`pod` is as kube-scheduler sees it, which shows whether the current plan has reached it."""
         self._catch_up(now)
         life = self._life
-        self._herd.took_turn(pod.uid, life.plans.values(), now)
+        self._herd.took_turn(pod.uid, life.plans.held.values(), now)
         if not self._is_ours(pod):
             return Offer(self._through.foreign(pod, offered), NO_ROOM)
         pod = self._cache.workloads.completed(pod)

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
 
 from extender.admission.barrier import Barrier
 from extender.admission.claims import Sweeper, claim_orders
 from extender.admission.effects import Allocate, Announce, Commit, Effect, Evict, Milestone, Report
-from extender.admission.group import Group, Plan, State
+from extender.admission.group import Group, State
 from extender.admission.half_bound import HalfBound
 from extender.admission.holds import Holds
 from extender.admission.job import Job, Result
 from extender.admission.keepers import FirstInLine
 from extender.admission.marks import Marks
 from extender.admission.notices import Notices
+from extender.admission.plans import Plans, plan_suits_members
 from extender.admission.preempting import Preempting
 from extender.admission.queue import Queue
 from extender.admission.settings import Settings
@@ -40,7 +40,6 @@ class Lifecycle:
         self._cache = cache
         self._settings = settings
         self._effects = effects
-        self._tokens = (f"{settings.instance}-{number}" for number in count())
         self.queue = Queue(cache, settings.search_budget, settings.topology_levels)
         self.first_in_line = FirstInLine(settings.reserve_after)
         self.preempting = Preempting(cache, groups, settings.preempt)
@@ -51,7 +50,7 @@ class Lifecycle:
         self.half_bound = HalfBound(settings.evict_half_bound_after)
         self.sweeper = Sweeper(cache, settings.scheduler_names)
         self.timers: Timers[Group] = Timers()
-        self.plans: dict[Group, Plan] = {}
+        self.plans = Plans(cache, self.barrier, self.marks, settings.instance)
         self.job: Job | None = None
         self._job_outdated = False
 
@@ -63,12 +62,12 @@ class Lifecycle:
         standing = group.standing = group.roster.standing()
         self.half_bound.review(group, now)
         if group.plan:  # a member that has come must not find its own stand-in in the way
-            self._release(group.plan.stand_ins.keys() - {pod.uid for pod in standing.pending})
+            self.plans.release(group.plan.stand_ins.keys() - {pod.uid for pod in standing.pending})
         if standing.held:
             self._stand_down(group, State.HELD, standing.held, now)
         elif not standing.pending:
             self._stand_down(group, State.IDLE, None, now)
-        elif not (group.state is State.GATHERING and _plan_suits_members(group)):
+        elif not (group.state is State.GATHERING and plan_suits_members(group)):
             self._enqueue(group, now)
 
     def retry_helped(self, now: float) -> None:
@@ -79,8 +78,8 @@ class Lifecycle:
             if changes.freed or changes.budgets or changes.evictable:
                 self.preempting.retry_thwarted(now)
             if changes.nodes or changes.volumes or changes.catalog:
-                for group in [group for group in self.plans if group.state is State.GATHERING]:
-                    if not self._plan_holds(group):
+                for group in [group for group in self.plans.held if group.state is State.GATHERING]:
+                    if not self.plans.still_fit(group):
                         self._enqueue(group, now)
 
     def next_job(self, now: float) -> Job | None:
@@ -118,7 +117,7 @@ class Lifecycle:
             self._report(group, Milestone.REFUSED, outcome.reason)
             group.beyond_keeping = False
         self._explain(group, outcome, now)
-        self._abandon(group)
+        self.plans.abandon(group)
         self.queue.keep(group, result.kept)
         group.move(State.REFUSED)
         group.beyond_keeping |= bool(job.places and not result.kept)
@@ -149,21 +148,22 @@ class Lifecycle:
 
     def commit_alone(self, group: Group, tenant: Tenant, now: float) -> None:
         """A pod that passed through is bound where kube-scheduler chose."""
-        self._hold(group, [tenant], now)
+        self.plans.hold(group, [tenant], now)
+        self._leave_queue(group, now)
         group.move(State.COMMITTING)
         self._bind(group, now)
 
     def allocated(self, group: Group, error: str, now: float) -> None:
         """The writes took time, so the plan is checked once more while it can still be undone."""
         group.standing = group.roster.standing()
-        if not error and not group.standing.held and _plan_suits_members(group) and self._plan_holds(group):
+        if not error and not group.standing.held and plan_suits_members(group) and self.plans.still_fit(group):
             self._bind(group, now)
             return
         failure = error or "the cluster changed while its ResourceClaims were written"
         self._report(group, Milestone.BIND_FAILED, failure)
         self._set_back(group, now)
         self._explain(group, Outcome(Verdict.WAITING, f"has a place, but {failure.rstrip('.?')}."), now)
-        self._abandon(group)
+        self.plans.abandon(group)
         group.move(State.IDLE)
 
     def bound(self, group: Group, uid: str, error: str, now: float) -> None:
@@ -176,9 +176,8 @@ class Lifecycle:
             return
         assert group.plan
         tenants, failures = group.plan.tenants, group.failures
-        self._release(group.plan.stand_ins)  # the leader holds their room from here on
-        group.plan, group.failures = None, {}  # the reservations last until the watch shows the pods bound
-        del self.plans[group]
+        group.failures = {}
+        self.plans.close(group)
         group.move(State.IDLE)
         if not failures:
             ready = group.standing.ready_since or max(tenant.pod.created for tenant in tenants.values())
@@ -187,7 +186,7 @@ class Lifecycle:
             self.notices.withdraw(group)
             return
         for uid, error in failures.items():
-            self._let_go(uid, error)
+            self.plans.let_go(uid, error)
         if len(failures) < len(tenants):
             self.half_bound.torn(group, len(tenants))
             self.queue.keep(group, Kept(tuple(tenants[uid] for uid in failures)))
@@ -243,7 +242,7 @@ class Lifecycle:
     def _enqueue(self, group: Group, now: float) -> None:
         self.queue.remove(group)
         if now < group.rest_until:
-            self._abandon(group)
+            self.plans.abandon(group)
             group.move(State.RESTING)
             self.timers.set(group, group.rest_until)
             return
@@ -258,7 +257,7 @@ class Lifecycle:
         else:
             group.outcome = None
             self.notices.withdraw(group)
-        self._abandon(group)
+        self.plans.abandon(group)
         self._leave_queue(group, now)
         group.move(state)
 
@@ -274,7 +273,8 @@ class Lifecycle:
         self.notices.post(group, group.wording(outcome.reason), now)
 
     def _steer(self, group: Group, tenants: Sequence[Tenant], now: float) -> None:
-        plan = self._hold(group, tenants, now)
+        plan = self.plans.hold(group, tenants, now)
+        self._leave_queue(group, now)
         for uid, tenant in plan.tenants.items():
             self.marks.steer(uid, plan.tokens[uid], tenant.node if self._settings.nominate else "")
         if not (group.vetoes.rounds or group.rests):  # on a retry the old reason most likely still holds
@@ -286,57 +286,12 @@ class Lifecycle:
         self._report(group, Milestone.PLANNED, f"{plural(len(tenants), 'pod')} on {plural(len(nodes), 'node')}")
         self._commit_if_gathered(group, now)
 
-    def _hold(self, group: Group, tenants: Sequence[Tenant], now: float) -> Plan:
-        """Reserve a plan. Members that keep their node keep their token and their open call."""
-        old = group.plan or Plan({}, {}, now)
-        plan = Plan({tenant.pod.uid: tenant for tenant in tenants if not tenant.pod.stands_in}, {}, now)
-        plan.stand_ins = {tenant.pod.uid: tenant for tenant in tenants if tenant.pod.stands_in}
-        self._release(old.stand_ins.keys() - plan.stand_ins.keys())
-        for tenant in plan.stand_ins.values():
-            self._cache.reserve(tenant)
-        for uid in old.tenants.keys() - plan.tenants.keys():
-            self._let_go(uid, f"{group.roster.subject} was planned again without this pod")
-        for uid, tenant in plan.tenants.items():
-            stays = uid in old.tenants and old.tenants[uid].node == tenant.node
-            plan.tokens[uid] = old.tokens[uid] if stays else next(self._tokens)
-            if self.barrier.waits(uid, tenant.node):
-                plan.arrived.add(uid)
-            else:
-                self.barrier.answer(uid, f"{group.roster.subject} was planned again, with this pod on {tenant.node}")
-            self._cache.reserve(tenant)
-        group.plan = self.plans[group] = plan
-        self._leave_queue(group, now)
-        return plan
-
-    def _abandon(self, group: Group) -> None:
-        why = group.wording(group.outcome.reason if group.outcome else "gave up its plan.")
-        for uid in group.plan.tenants if group.plan else ():
-            self._let_go(uid, why)
-        self._release(group.plan.stand_ins if group.plan else ())
-        group.plan = None
-        self.plans.pop(group, None)
-
-    def _release(self, stand_ins: Iterable[str]) -> None:
-        for uid in stand_ins:
-            self._cache.release(uid)
-
-    def _let_go(self, uid: str, why: str) -> None:
-        self.barrier.answer(uid, why)
-        self._cache.release(uid)
-        self.marks.steer(uid, "", "")
-
-    def _plan_holds(self, group: Group) -> bool:
-        assert group.plan
-        tenants = [replace(tenant, pod=self._cache.pods[uid]) for uid, tenant in group.plan.tenants.items()]
-        tenants += group.plan.stand_ins.values()
-        return still_fits(self._cache.snapshot([tenant.pod for tenant in tenants]), tenants)
-
     def _commit_if_gathered(self, group: Group, now: float) -> None:
         plan = group.plan
         if group.state is not State.GATHERING or not plan or len(plan.arrived) < len(plan.tenants):
             return
         if all(self.barrier.waits(uid, tenant.node) for uid, tenant in plan.tenants.items()):
-            if self._plan_holds(group):
+            if self.plans.still_fit(group):
                 self._commit(group, now)
             else:
                 self._enqueue(group, now)
@@ -391,15 +346,3 @@ class Lifecycle:
 
     def _report(self, group: Group, milestone: Milestone, detail: str) -> None:
         self._effects.append(Report(group.key, milestone, detail))
-
-
-def _plan_suits_members(group: Group) -> bool:
-    """A further member may come and go without disturbing a plan."""
-    assert group.plan
-    standing, planned = group.standing, group.plan.tenants | group.plan.stand_ins
-    pending = {pod.uid: pod for pod in standing.pending}
-    return (
-        len(planned) >= standing.quorum
-        and all(uid in pending and pending[uid].demand == tenant.pod.demand for uid, tenant in planned.items())
-        and all(pod.uid in planned for pod in standing.pending if standing.requires(pod))
-    )

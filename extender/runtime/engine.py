@@ -6,7 +6,6 @@ import logging
 import math
 import secrets
 import time
-from collections import Counter
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -24,11 +23,9 @@ from extender.admission.effects import (
     Effect,
     Evict,
     Mark,
-    Milestone,
     Report,
     Tidy,
 )
-from extender.admission.group import State
 from extender.admission.job import Job, Result
 from extender.admission.settings import Settings
 from extender.cache.cluster import Cache
@@ -46,6 +43,7 @@ from extender.readers.kinds import KINDS, POD, POOL, REPORTED_POD_GROUPS, RESOUR
 from extender.runtime.device_reports import DeviceReports
 from extender.runtime.feed import Feed, WrittenFeed
 from extender.runtime.inquiries import Inquiries
+from extender.runtime.milestones import record_milestone
 from extender.runtime.pod_group_reports import PodGroupReports
 from extender.runtime.queue_gauges import set_queue_gauges
 from extender.runtime.stocktaking import Stocktaking
@@ -217,15 +215,11 @@ class Engine:
             self._admission.bind_closed(call)
 
     def refresh_gauges(self) -> None:
-        metrics, states = self.metrics, Counter(group.state for group in self._admission.groups.values())
-        for state in State:
-            metrics.groups.labels(state.value).set(states[state])
+        metrics = self.metrics
         set_queue_gauges(metrics, self._admission, self.cache, self._now())
         for kind, watch in zip(KINDS, self._watches, strict=True):
             metrics.watch_staleness.labels(kind.name).set(watch.staleness)
-        metrics.binds_waiting.set(self._admission.binds_waiting)
         metrics.leader.set(self.ready)
-        metrics.half_bound.set(self._admission.half_bound)
         metrics.nodes.set(len(self.cache.nodes))
         metrics.pods.set(len(self.cache.pods))
         metrics.reserved_pods.set(len(self.cache.reservations))
@@ -287,7 +281,7 @@ class Engine:
             case Tidy():
                 self._spawn_commit(self._tidy(effect))
             case Report():
-                self._report(effect)
+                record_milestone(effect, self.metrics)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         return self._tasks.create_task(work)
@@ -339,23 +333,6 @@ class Engine:
         """With the version that Muster's own marks have given it since it was planned."""
         now = self.cache.pods.get(pod.uid, pod)
         return replace(pod, version=now.version or pod.version, term=now.term)
-
-    def _report(self, report: Report) -> None:
-        routine = report.group.lone_uid and report.milestone in (Milestone.PLANNED, Milestone.BOUND)
-        fields = {"namespace": report.group.namespace, "group": report.group.name, "milestone": report.milestone}
-        level = logging.DEBUG if routine else logging.INFO
-        log.log(level, "%s %s: %s", report.group, report.milestone, report.detail, extra=fields)
-        if report.milestone is Milestone.BOUND:
-            self.metrics.queue_wait_seconds.observe(report.waited)
-        match report.milestone:
-            case Milestone.VETOED:
-                self.metrics.vetoes.inc()
-            case Milestone.PREEMPTS:
-                self.metrics.preemptions.inc()
-            case Milestone.TIMED_OUT:
-                self.metrics.bind_timeouts.inc()
-            case Milestone.BOUND | Milestone.BIND_FAILED:
-                self.metrics.commits.labels("bound" if report.milestone is Milestone.BOUND else "failed").inc()
 
 
 def _load_solver() -> None:

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from extender.admission.core import Admission
+from extender.admission.group import State
 from extender.admission.idle_room import idle_room
 from extender.admission.inquiry import in_line
 from extender.cache.cluster import Cache
@@ -13,6 +14,11 @@ NO_VERDICT = "none"
 
 
 def set_queue_gauges(metrics: Metrics, admission: Admission, cache: Cache, now: float) -> None:
+    states = Counter(group.state for group in admission.groups.values())
+    for state in State:
+        metrics.groups.labels(state.value).set(states[state])
+    metrics.binds_waiting.set(admission.binds_waiting)
+    metrics.half_bound.set(admission.half_bound)
     depths: Counter[str] = Counter()
     oldest = now
     for group in admission.groups.values():
