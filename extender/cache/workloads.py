@@ -52,11 +52,11 @@ class Workloads:
     def follow(self, uid: str, pod: Pod | None) -> Pod | None:
         """As `completed`, and the pod is named when any of those objects changes."""
         before = self._read.pop(uid, frozenset())
-        after = self._complete(pod.marking)[1] if pod else frozenset()
+        marking, after = self._complete(pod.marking) if pod else (None, frozenset())
         if after:
             self._read[uid] = after
         _refile(self._readers, uid, before, after)
-        return pod and self.completed(pod)
+        return replace(pod, marking=marking) if pod and marking and marking is not pod.marking else pod
 
     def _complete(self, marking: Marking) -> tuple[Marking, frozenset[Ref]]:
         stated = marking.stated or marking

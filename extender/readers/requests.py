@@ -2,17 +2,37 @@
 
 from collections import Counter
 
+from cachetools import FIFOCache
+
 from extender.model.frozen import Amounts, FrozenMap
 from extender.model.json import Json
 from extender.model.quantity import CPU, MEMORY, PODS, from_millis, parse_millis
 
 Millis = Counter[str]
 
+_known: FIFOCache[str, Amounts] = FIFOCache(1024)
+
 
 def effective_requests(spec: Json, status: Json) -> Amounts:
-    """Sums are taken in thousandths and rounded up once, at the end."""
+    """Remembered by all that the formula reads, since a cluster's pods are copies of few templates."""
     # A pod that is yet to be placed counts by its spec alone.
     resize = _Resize(status if spec.get("nodeName") else {})
+    key = repr(
+        (
+            [(one.get("resources"), resize.actual(one)) for one in spec["containers"]],
+            [(one.get("resources"), resize.actual(one), is_sidecar(one)) for one in spec.get("initContainers") or ()],
+            spec.get("resources"),
+            spec.get("overhead"),
+            resize.infeasible,
+        )
+    )
+    if (requests := _known.get(key)) is None:
+        requests = _known[key] = _by_formula(spec, resize)
+    return requests
+
+
+def _by_formula(spec: Json, resize: "_Resize") -> Amounts:
+    """Sums are taken in thousandths and rounded up once, at the end."""
     sidecars: Millis = Counter()
     init_peak: Millis = Counter()
     for container in spec.get("initContainers") or ():
@@ -61,14 +81,19 @@ class _Resize:
     def __init__(self, status: Json) -> None:
         statuses = (*(status.get("containerStatuses") or ()), *(status.get("initContainerStatuses") or ()))
         self._statuses = {entry["name"]: entry for entry in statuses if entry.get("resources") is not None}
-        self._infeasible = bool(self._statuses) and any(
+        self.infeasible = bool(self._statuses) and any(
             condition["type"] == "PodResizePending" and condition.get("reason") == "Infeasible"
             for condition in status.get("conditions") or ()
         )
 
-    def requests(self, container: Json) -> Millis:
+    def actual(self, container: Json) -> tuple[Json | None, Json | None] | None:
+        """What it has, and what it was granted."""
         entry = self._statuses.get(container.get("name"))
-        if entry is None:
+        return None if entry is None else (entry["resources"].get("requests"), entry.get("allocatedResources"))
+
+    def requests(self, container: Json) -> Millis:
+        reported = self.actual(container)
+        if reported is None:
             return _asked(container)
-        actual = _millis(entry["resources"].get("requests")) | _millis(entry.get("allocatedResources"))
-        return actual if self._infeasible else actual | _asked(container)
+        actual = _millis(reported[0]) | _millis(reported[1])
+        return actual if self.infeasible else actual | _asked(container)

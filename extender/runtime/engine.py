@@ -153,7 +153,8 @@ class Engine:
         settings = replace(self._settings, instance=self._settings.instance + secrets.token_hex(2))
         self._admission = Admission(self.cache, settings)
         for uid, pod in list(self.cache.pods.items()):
-            self._admission.set_pod(uid, pod, self._now())
+            if pod.pending or pod.marking.group:  # the rest are on no roster
+                self._admission.set_pod(uid, pod, self._now())
         self._tasks = asyncio.TaskGroup()
         self._leading, self._standing_by = True, False
         try:
