@@ -4,6 +4,7 @@ import asyncio
 import os
 import statistics
 import time
+from collections import Counter, defaultdict
 from contextlib import asynccontextmanager
 from itertools import count
 
@@ -45,6 +46,7 @@ class Bench:
     def __init__(self, plane, muster, stock):
         self.plane, self.muster, self.stock = plane, muster, stock
         self.bound = Bound()
+        self.spent = Counter()  # CPU seconds in the last timed run
         self._runs = count()
 
     async def create(self, objects, path=PODS):
@@ -82,7 +84,9 @@ class Bench:
         await asyncio.gather(*(process.start() for process in processes))
         await self.first_create_to_last_bind(self.pods(1, None, schedulerName=pods[0]["spec"]["schedulerName"]))
         await self.quiet()
+        before = cpu_by_process()
         seconds = await self.first_create_to_last_bind(pods)
+        self.spent = cpu_by_process() - before
         for process in processes:
             process.kill()
         await self.plane.api.delete(PODS, AT_ONCE)
@@ -92,6 +96,14 @@ class Bench:
 def process_of(process) -> psutil.Process:
     [found] = (child for child in psutil.Process().children() if child.cmdline() == process.command)
     return found
+
+
+def cpu_by_process() -> Counter:
+    spent = Counter({"the benchmark": time.process_time()})
+    for child in psutil.Process().children():
+        if child.status() != psutil.STATUS_ZOMBIE:
+            spent["Muster" if "serve" in child.cmdline() else child.name()] += sum(child.cpu_times()[:2])
+    return spent
 
 
 @asynccontextmanager
@@ -117,15 +129,19 @@ async def bench(nodes, gpus=8):
 async def _throughput() -> None:
     cases = {"in groups of 64": 64, "in groups of 8": 8, "as one group": 1024, "as lone pods": None}
     async with bench(NODES) as one:
-        ratios, alone = {title: [] for title in cases}, []
+        ratios, alone, spent = {title: [] for title in cases}, [], defaultdict(Counter)
         for _ in range(PAIRS):
             alone.append(await one.timed([one.stock], one.pods(1024, None, gpus=1, schedulerName="default-scheduler")))
+            spent["alone"] += one.spent
             for title, size in cases.items():
                 seconds = await one.timed([one.muster.muster, one.muster.kube_scheduler], one.pods(1024, size, gpus=1))
                 ratios[title].append(seconds / alone[-1])
+                spent[title] += one.spent
         print(f"1,024 pods on {NODES:,} nodes, kube-scheduler alone: {', '.join(f'{s:.1f} s' for s in alone)}")
         for title, own in ratios.items():
             print(f"  {title}: median {statistics.median(own):.2f} times that ({', '.join(f'{r:.2f}' for r in own)})")
+        for title, own in spent.items():
+            print(f"  CPU {title}: {', '.join(f'{name} {own[name] / PAIRS:.1f} s' for name in sorted(own))}")
 
 
 def throughput() -> None:

@@ -30,14 +30,14 @@ def stored(raw: dict) -> dict:
     return raw
 
 
-def realistic_pod(index: int, nodes: int) -> bytes:
-    """About 6 kB, as a Deployment's running pod is with its managedFields."""
-    app = f"app-{index // 30}"
+def realistic_pod(index: int, nodes: int, replicas: int = 30) -> bytes:
+    """About 5 kB, as a Deployment's running pod is with its managedFields."""
+    app = f"app-{index // replicas}"
     raw = stored(
         pod(f"{app}-{index}", cpu="250m", memory="1Gi", gpus=int(index % 30 == 0), on=f"n{index * 7919 % nodes}")
     )
     raw["metadata"] |= {
-        "labels": {"app": app, "pod-template-hash": "5d9c7b8f6", "team": f"team-{index % 40}"},
+        "labels": {"app": app, "pod-template-hash": "5d9c7b8f6", "team": f"team-{index // replicas % 40}"},
         "ownerReferences": [{"kind": "ReplicaSet", "name": app, "uid": app, "controller": True}],
         "managedFields": [
             {"manager": m, "fieldsV1": {f"f:field{n}": {".": {}, "f:a": {}} for n in range(45)}} for m in "ab"
@@ -123,11 +123,11 @@ def resident(process: psutil.Process) -> str:
 
 
 async def _start() -> None:
-    for nodes in (500, 5000):
-        pods = [realistic_pod(index, nodes) for index in range(30 * nodes)]
+    for nodes, replicas in ((500, 30), (5000, 30), (5000, 1)):
+        pods = [realistic_pod(index, nodes, replicas) for index in range(30 * nodes)]
         async with serving(Replay(nodes, pods)) as (_, process, _, seconds):
             busy = sum(process.cpu_times()[:2])
-            size = f"{len(pods):,} pods of {len(pods[0]) / 1000:.1f} kB"
+            size = f"{len(pods):,} pods of {len(pods[0]) / 1000:.1f} kB, {replicas} to an owner"
             print(f"start with {nodes:,} nodes and {size}: {seconds:.1f} s ({busy:.1f} s of CPU), {resident(process)}")
 
 
