@@ -169,14 +169,15 @@ async def _backlog(gated: bool) -> None:
                     one.plane.api.delete(f"{PODS}/{passing['metadata']['name']}", AT_ONCE), asyncio.sleep(pause)
                 )
 
+        async def pass_by(delay):
+            await asyncio.sleep(delay)
+            [passing] = one.pods(1, None, "e", cpu=1, on="n0")
+            await one.create([passing])
+            await one.plane.api.delete(f"{PODS}/{passing['metadata']['name']}", AT_ONCE)
+
         async def events():
             """200 a second: each pod is created on a node, and then deleted."""
-            for _ in range(500):
-                [passing] = one.pods(1, None, "e", cpu=1, on="n0")
-                await asyncio.gather(one.create([passing]), asyncio.sleep(0.005))
-                await asyncio.gather(
-                    one.plane.api.delete(f"{PODS}/{passing['metadata']['name']}", AT_ONCE), asyncio.sleep(0.005)
-                )
+            await asyncio.gather(*(pass_by(index / 100) for index in range(500)))
 
         start, stream = time.perf_counter(), asyncio.create_task(events())
         while not stream.done():
