@@ -11,6 +11,7 @@ from itertools import count
 import aiohttp
 import psutil
 import yaml
+from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.replayed import spread_of
 from extender.kube.watch import Watch
@@ -47,6 +48,7 @@ class Bench:
         self.plane, self.muster, self.stock = plane, muster, stock
         self.bound = Bound()
         self.spent = Counter()  # CPU seconds in the last timed run
+        self.written = Counter()  # and its writes, by kind
         self._runs = count()
 
     async def create(self, objects, path=PODS):
@@ -79,14 +81,26 @@ class Bench:
             if server.cpu_percent() < 15:
                 return
 
+    async def writes(self) -> Counter:
+        """Of pods and Events, as the API server counts them. Refused ones count too."""
+        text, found = (await self.plane.api.get_encoded("/metrics", "text/plain")).decode(), Counter()
+        lines = "\n".join(line for line in text.splitlines() if line.startswith("apiserver_request_total"))
+        for sample in (sample for family in text_string_to_metric_families(lines) for sample in family.samples):
+            verb, resource, part = (sample.labels[key] for key in ("verb", "resource", "subresource"))
+            if verb in ("POST", "PUT", "PATCH") and resource in ("pods", "events"):
+                found[part or resource] += sample.value
+        return found
+
     async def timed(self, processes, pods) -> float:
         """Only the scheduler that is measured runs, since each one pays for watching every pod."""
         await asyncio.gather(*(process.start() for process in processes))
         await self.first_create_to_last_bind(self.pods(1, None, schedulerName=pods[0]["spec"]["schedulerName"]))
         await self.quiet()
-        before = cpu_by_process()
+        written, spent = await self.writes(), cpu_by_process()
         seconds = await self.first_create_to_last_bind(pods)
-        self.spent = cpu_by_process() - before
+        self.spent = cpu_by_process() - spent
+        await self.quiet()
+        self.written = await self.writes() - written
         for process in processes:
             process.kill()
         await self.plane.api.delete(PODS, AT_ONCE)

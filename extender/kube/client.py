@@ -10,6 +10,8 @@ from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import orjson
@@ -121,13 +123,14 @@ class Api:
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         client: Any = self._client
         try:
-            response = await client.call_api(
-                path,
+            headers = {"User-Agent": "muster", "Accept": accept, "Content-Type": content_type}
+            await client.update_params_for_auth(headers, [], ["BearerToken"])
+            response = await client.rest_client.request(
                 method,
-                query_params=list((query or {}).items()),
-                header_params={"Accept": accept, "Content-Type": content_type},
-                body=body,
-                auth_settings=["BearerToken"],
+                client.configuration.host + path,
+                list((query or {}).items()),
+                headers,
+                body,
                 _preload_content=False,  # the client then raises for no status, so it is checked below
                 _request_timeout=timeout,
             )
@@ -150,6 +153,12 @@ async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
     return ApiError(response.status, message, float(delay) if delay.isdecimal() else 0.0)
 
 
+def _proxy_for(server: str) -> str | None:
+    """Looked up once. Left to aiohttp, every request would read the environment and ~/.netrc on another thread."""
+    url = urlsplit(server)
+    return None if proxy_bypass(url.hostname or "") else getproxies().get(url.scheme)
+
+
 @asynccontextmanager
 async def connect(kubeconfig: Path | None = None) -> AsyncIterator[Api]:
     """Use `kubeconfig`, else the pod's service account, else $KUBECONFIG or ~/.kube/config."""
@@ -165,10 +174,10 @@ async def connect(kubeconfig: Path | None = None) -> AsyncIterator[Api]:
                 raise FileNotFoundError("no such file; name one with --kubeconfig")
             loader = await config.load_kube_config(source, client_configuration=settings, persist_config=False)
             refresher = asyncio.create_task(config.refresh_token(loader, settings))
+        settings.proxy, settings.trust_env = settings.proxy or _proxy_for(settings.host), False
         client = ApiClient(settings)
     except Exception as error:  # the loader lets through whatever a malformed file provokes
         raise MusterError(f"cannot read credentials from {source}: {error}") from error
-    client.user_agent = "muster"
     try:
         yield Api(client)
     finally:
