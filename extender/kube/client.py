@@ -174,7 +174,7 @@ async def connect(kubeconfig: Path | None = None) -> AsyncIterator[Api]:
                 raise FileNotFoundError("no such file; name one with --kubeconfig")
             loader = await config.load_kube_config(source, client_configuration=settings, persist_config=False)
             refresher = asyncio.create_task(config.refresh_token(loader, settings))
-        settings.proxy, settings.trust_env = settings.proxy or _proxy_for(settings.host), False
+        settings.proxy, settings.trust_env = settings.proxy or _proxy_for(settings.host or ""), False
         client = ApiClient(settings)
     except Exception as error:  # the loader lets through whatever a malformed file provokes
         raise MusterError(f"cannot read credentials from {source}: {error}") from error

@@ -191,8 +191,10 @@ class Engine:
             self._carry_out(Answer(call, why))
 
     def filter(self, pod: Pod, offered: Sequence[str]) -> Offer:
-        self._stirred.set()
-        return self._admission.filter(pod, offered, self._now())
+        offer = self._admission.filter(pod, offered, self._now())
+        if pod.plan and not offer.passed:  # perhaps a veto; no other call leaves work behind
+            self._stirred.set()
+        return offer
 
     def prioritize(self, pod: Pod, offered: Sequence[str]) -> list[int]:
         return self._admission.prioritize(pod, offered)

@@ -18,12 +18,17 @@ class NodeList(TypedDict, total=False):
     items: list[NamedNode] | None
 
 
-class Offer(TypedDict, total=False):
-    """For `filter` and `prioritize`. `nodeCacheCapable` decides which of the two lists is sent."""
+class OfferedNodes(TypedDict, total=False):
+    """`nodeCacheCapable` decides which of the two lists is sent."""
 
-    Pod: Required[Pod]
     Nodes: NodeList | None
     NodeNames: list[str] | None
+
+
+class Offer(OfferedNodes):
+    """For `filter` and `prioritize`."""
+
+    Pod: Pod
 
 
 class Bind(TypedDict):
@@ -61,12 +66,13 @@ class Preemption(TypedDict, total=False):
     NodeNameToMetaVictims: dict[str, MetaVictims] | None
 
 
-def _with_nodes(offer: Offer) -> Offer:
+def _with_nodes(offer: OfferedNodes) -> OfferedNodes:
     if offer.get("Nodes") is None and offer.get("NodeNames") is None:
         raise ValueError("one of Nodes and NodeNames is needed")
     return offer
 
 
 OFFER: TypeAdapter[Any] = TypeAdapter(Annotated[Offer, AfterValidator(_with_nodes)])
+OFFERED_NODES: TypeAdapter[Any] = TypeAdapter(Annotated[OfferedNodes, AfterValidator(_with_nodes)])
 PREEMPTION: TypeAdapter[Any] = TypeAdapter(Preemption)
 BIND: TypeAdapter[Any] = TypeAdapter(Bind)

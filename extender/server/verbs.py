@@ -1,13 +1,12 @@
 """filter, prioritize, preempt and bind, in kube-scheduler's wire format."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import orjson
 from aiohttp import web
 from cachetools import LRUCache
 
-from extender.admission.core import Offer
 from extender.model.errors import InputError
 from extender.model.json import Json
 from extender.model.pod import Pod
@@ -15,12 +14,10 @@ from extender.readers.pods import read_pod
 from extender.runtime.engine import Engine
 from extender.schemas import wire
 from extender.schemas.scalars import validate
+from extender.server.refusals import Refusals
 
 MAX_BODY_BYTES = 256 * 2**20  # without nodeCacheCapable, a request holds every feasible Node
-SAMPLE_SIZE = 100  # kube-scheduler never offers a sample smaller than this
 PASSED_NODES_REMEMBERED = 1_000_000  # over all pods between filter and bind
-BRIEF_WAIT = 2  # most members are turned away no more often than this, and the long answer costs milliseconds
-PODS_REMEMBERED = 50_000
 NOT_READY = "Muster is not ready: it is starting, stopping or standing by"
 _FIELDS = {
     name.lower(): name
@@ -73,30 +70,29 @@ def _json(value: Any, status: int = 200) -> web.Response:
 class _Verbs:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._turned_away: LRUCache[str, int] = LRUCache(PODS_REMEMBERED)
+        self._refusals = Refusals(engine.cache)
         self._passed: LRUCache[str, list[str]] = LRUCache(PASSED_NODES_REMEMBERED, lambda nodes: len(nodes) + 1)
 
     async def filter(self, body: Json) -> Json:
-        pod, offered = _offer(body)
+        pod, offered = self._offer(body)
         reply: Json = {"Nodes": None, "NodeNames": None, "FailedNodes": {}, "FailedAndUnresolvableNodes": {}}
         if not self._engine.ready:
             return reply | {"Error": NOT_READY}
         offer = self._engine.filter(pod, offered)
-        passed = set(offer.passed)
-        if 0 < len(passed) < PASSED_NODES_REMEMBERED:
+        if 0 < len(offer.passed) < PASSED_NODES_REMEMBERED:
             self._passed[pod.uid] = offer.passed
         else:
             self._passed.pop(pod.uid, None)
         if body.get("NodeNames") is not None:
             reply["NodeNames"] = offer.passed
         else:
-            nodes = zip(offered, body["Nodes"].get("items") or (), strict=True)
+            passed, nodes = set(offer.passed), zip(offered, body["Nodes"].get("items") or (), strict=True)
             reply["Nodes"] = {"items": [node for name, node in nodes if name in passed]}
         # Unresolvable, since evicting pods for one member would not bring its group any nearer.
-        return reply | {"FailedAndUnresolvableNodes": self._failures(pod, offer, offered, passed), "Error": ""}
+        return reply | {"FailedAndUnresolvableNodes": self._refusals.of(pod.uid, offer, offered), "Error": ""}
 
     async def prioritize(self, body: Json) -> list[Json]:
-        pod, offered = _offer(body)
+        pod, offered = self._offer(body)
         scores = self._engine.prioritize(pod, offered) if self._engine.ready else [0] * len(offered)
         return [{"Host": name, "Score": score} for name, score in zip(offered, scores, strict=True)]
 
@@ -129,23 +125,18 @@ class _Verbs:
             self._passed.pop(uid, None)
         return {"Error": error}
 
-    def _failures(self, pod: Pod, offer: Offer, offered: Sequence[str], passed: set[str]) -> dict[str, str]:
-        reason = offer.reason.rstrip(".")
-        if passed or len(offered) < SAMPLE_SIZE:
-            return {name: reason for name in offered if name not in passed}
-        self._turned_away[pod.uid] = times = self._turned_away.get(pod.uid, 0) + 1
-        if times <= BRIEF_WAIT:
-            return dict.fromkeys(offered, reason)
-        # kube-scheduler counts the failures in its sample into the pod's condition. The next sample differs, so the
-        # condition changes, which wakes the pod, without end. Answering for every node keeps the counts still.
-        failures = dict.fromkeys((*self._engine.cache.table.names, *offered), "held back by Muster")
-        failures[next(iter(failures))] = reason
-        return failures
+    def _offer(self, body: Json) -> tuple[Pod, list[str]]:
+        pod = self._unchanged(body.get("Pod"))
+        checked = validate(wire.OFFERED_NODES if pod else wire.OFFER, body)
+        names = checked.get("NodeNames")
+        if names is None:
+            names = [node["metadata"]["name"] for node in checked["Nodes"].get("items") or ()]
+        return pod or read_pod(checked["Pod"]), names
 
-
-def _offer(body: Json) -> tuple[Pod, list[str]]:
-    checked = validate(wire.OFFER, body)
-    names = checked.get("NodeNames")
-    if names is None:
-        names = [node["metadata"]["name"] for node in checked["Nodes"].get("items") or ()]
-    return read_pod(checked["Pod"]), names
+    def _unchanged(self, raw: Any) -> Pod | None:
+        """The cache's copy, if the watch has brought this very version. That saves checking and reading it again."""
+        match raw:
+            case {"metadata": {"uid": str(uid), "resourceVersion": str(version)}} if version:
+                pod = self._engine.cache.pods.get(uid)
+                return pod if pod and pod.version == version else None
+        return None
