@@ -3,7 +3,7 @@
 import sys
 
 import extender.placement.exact.model  # noqa: F401  `serve` loads the solver at start too
-from benchmarks import inventory, live, replayed, scoring, search, traces
+from benchmarks import backlog, inventory, replayed, scoring, search, throughput, traces
 
 BENCHMARKS = {
     one.__name__: one
@@ -15,8 +15,8 @@ BENCHMARKS = {
         replayed.verbs,
         replayed.start,
         replayed.turnover,
-        live.throughput,
-        live.backlog,
+        throughput.throughput,
+        backlog.backlog,
         inventory.inventory,
         traces.traces,
     )

@@ -1,19 +1,16 @@
-"""Muster beside kube-scheduler alone, on the real control plane, with client rate limits lifted."""
+"""The real control plane with Muster and with kube-scheduler alone, client rate limits lifted, and what they spend."""
 
 import asyncio
 import os
-import statistics
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from contextlib import asynccontextmanager
 from itertools import count
 
-import aiohttp
 import psutil
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.replayed import spread_of
 from extender.kube.watch import Watch
 from extender.sandbox.control_plane import control_plane
 from extender.sandbox.credentials import STOCK_SCHEDULER
@@ -21,7 +18,6 @@ from extender.sandbox.schedulers import muster_pod
 from tests.makers import node, pod
 
 NODES = int(os.environ.get("BENCH_NODES", 5000))
-PAIRS = int(os.environ.get("BENCH_PAIRS", 3))
 PODS = "/api/v1/namespaces/default/pods"
 LANES = 16
 UNLIMITED = {"qps": 100_000, "burst": 100_000}
@@ -138,79 +134,3 @@ async def bench(nodes, gpus=8):
         with plane.kubelet.paused():
             yield one
         watch.cancel()
-
-
-async def _throughput() -> None:
-    cases = {"in groups of 64": 64, "in groups of 8": 8, "as one group": 1024, "as lone pods": None}
-    async with bench(NODES) as one:
-        ratios, alone, spent = {title: [] for title in cases}, [], defaultdict(Counter)
-        for _ in range(PAIRS):
-            alone.append(await one.timed([one.stock], one.pods(1024, None, gpus=1, schedulerName="default-scheduler")))
-            spent["alone"] += one.spent
-            for title, size in cases.items():
-                seconds = await one.timed([one.muster.muster, one.muster.kube_scheduler], one.pods(1024, size, gpus=1))
-                ratios[title].append(seconds / alone[-1])
-                spent[title] += one.spent
-        print(f"1,024 pods on {NODES:,} nodes, kube-scheduler alone: {', '.join(f'{s:.1f} s' for s in alone)}")
-        for title, own in ratios.items():
-            print(f"  {title}: median {statistics.median(own):.2f} times that ({', '.join(f'{r:.2f}' for r in own)})")
-        for title, own in spent.items():
-            print(f"  CPU {title}: {', '.join(f'{name} {own[name] / PAIRS:.1f} s' for name in sorted(own))}")
-
-
-def throughput() -> None:
-    asyncio.run(_throughput())
-
-
-async def _backlog(gated: bool) -> None:
-    """The waiting groups pass kube-scheduler's own filters, so each of their pods is one that every bind wakes."""
-    async with bench(NODES * 2 // 5) as one, aiohttp.ClientSession() as session:
-        await one.muster.start()
-        unfit = {"gpus": 8, "marks": {"topology-required": "kubernetes.io/hostname"}}
-        await one.create(one.pods(4000 * NODES // 5000, 4, **unfit, **({"schedulingGates": GATE} if gated else {})))
-        await asyncio.sleep(5)
-        await one.quiet()
-        muster = process_of(one.muster.muster)
-        muster.cpu_percent()
-        await asyncio.sleep(5)
-        idle, lags = muster.cpu_percent(), []
-
-        async def come_and_go(pause, **fields):
-            while True:
-                [passing] = one.pods(1, None, "c", cpu=1, **fields)
-                await one.first_create_to_last_bind([passing])
-                await asyncio.gather(
-                    one.plane.api.delete(f"{PODS}/{passing['metadata']['name']}", AT_ONCE), asyncio.sleep(pause)
-                )
-
-        async def pass_by(delay):
-            await asyncio.sleep(delay)
-            [passing] = one.pods(1, None, "e", cpu=1, on="n0")
-            await one.create([passing])
-            await one.plane.api.delete(f"{PODS}/{passing['metadata']['name']}", AT_ONCE)
-
-        async def events():
-            """200 a second: each pod is created on a node, and then deleted."""
-            await asyncio.gather(*(pass_by(index / 100) for index in range(500)))
-
-        start, stream = time.perf_counter(), asyncio.create_task(events())
-        while not stream.done():
-            asked = time.perf_counter()
-            async with session.get(f"http://{one.muster.status_address}/healthz") as response:
-                await response.read()
-            lags.append(1000 * (time.perf_counter() - asked))
-            await asyncio.sleep(0.01)
-        rate = 1000 / (time.perf_counter() - start)
-        churn = asyncio.create_task(come_and_go(0.5))
-        await asyncio.sleep(2)
-        times = [await one.first_create_to_last_bind(one.pods(8, 8, gpus=1)) for _ in range(3)]
-        churn.cancel()
-        print(f"{NODES // 5:,} groups of 4 waiting on {NODES * 2 // 5:,} nodes, {'gated' if gated else 'not gated'}:")
-        print(f"  idle: {idle:.1f}% of a core")
-        print(f"  at {rate:.0f} pod events a second, /healthz answers in {spread_of(lags)}")
-        print(f"  a group of 8 is bound in {', '.join(f'{seconds:.1f} s' for seconds in times)}")
-
-
-def backlog() -> None:
-    for gated in (False, True):
-        asyncio.run(_backlog(gated))
