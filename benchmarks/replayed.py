@@ -52,10 +52,25 @@ def realistic_pod(index: int, nodes: int, replicas: int = 30) -> bytes:
     return orjson.dumps(raw | {"status": {"phase": "Running", "conditions": conditions, "containerStatuses": [status]}})
 
 
+def owners(count: int, replicas: int) -> dict[str, list[bytes]]:
+    """The Deployment and the ReplicaSet of each app."""
+    lists = {"/apis/apps/v1/deployments": [], "/apis/apps/v1/replicasets": []}
+    for index in range(count):
+        template = pod("", cpu="250m", memory="1Gi")
+        deployment = stored(
+            {"metadata": {"name": f"app-{index}"}, "spec": {"replicas": replicas, "template": template}}
+        )
+        parent = {"kind": "Deployment", "name": f"app-{index}", "uid": f"app-{index}", "controller": True}
+        replica_set = deployment | {"metadata": deployment["metadata"] | {"ownerReferences": [parent]}}
+        for items, one in zip(lists.values(), (deployment, replica_set), strict=True):
+            items.append(orjson.dumps(one))
+    return lists
+
+
 class Replay:
-    def __init__(self, nodes: int, pods: list[bytes]) -> None:
+    def __init__(self, nodes: int, pods: list[bytes], others: dict[str, list[bytes]] | None = None) -> None:
         listed = [orjson.dumps(stored(node(f"n{index}", gpus=8))) for index in range(nodes)]
-        self.lists = {"/api/v1/nodes": listed, "/api/v1/pods": pods}
+        self.lists = {"/api/v1/nodes": listed, "/api/v1/pods": pods, **(others or {})}
         self.pod_events: asyncio.Queue[bytes] = asyncio.Queue(100)
 
     async def answer(self, request: web.Request) -> web.StreamResponse:
@@ -123,11 +138,11 @@ def resident(process: psutil.Process) -> str:
 
 
 async def _start() -> None:
-    for nodes, replicas in ((500, 30), (5000, 30), (5000, 1)):
+    for nodes, replicas in ((500, 30), (5000, 30), (5000, 5), (5000, 1)):
         pods = [realistic_pod(index, nodes, replicas) for index in range(30 * nodes)]
-        async with serving(Replay(nodes, pods)) as (_, process, _, seconds):
+        async with serving(Replay(nodes, pods, owners(len(pods) // replicas, replicas))) as (_, process, _, seconds):
             busy = sum(process.cpu_times()[:2])
-            size = f"{len(pods):,} pods of {len(pods[0]) / 1000:.1f} kB, {replicas} to an owner"
+            size = f"{len(pods):,} pods of {len(pods[0]) / 1000:.1f} kB, {replicas} to a Deployment"
             print(f"start with {nodes:,} nodes and {size}: {seconds:.1f} s ({busy:.1f} s of CPU), {resident(process)}")
 
 

@@ -6,18 +6,20 @@ JSON parse, and its Binding call raises after a bind that succeeded.
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import msgspec
 import orjson
 from kubernetes_asyncio import config
 from kubernetes_asyncio.client import ApiClient, Configuration
 
+from extender.kube.pages import Decode, Page, decode_page, decode_whole
 from extender.model.errors import MusterError
 from extender.model.json import Json
 
@@ -26,7 +28,7 @@ MERGE_PATCH = "application/merge-patch+json"
 JSON_PATCH = "application/json-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
 REQUEST_TIMEOUT = 30.0
-PAGE_SIZE = 500
+PAGE_SIZE, BATCH_SIZE = 500, 20
 NO_ANSWER = 0
 
 Query = Mapping[str, str]
@@ -71,19 +73,36 @@ class Api:
     async def delete(self, path: str, options: Json | None = None, query: Query | None = None) -> Json:
         return await self._call("DELETE", path, options, query)
 
-    async def pages(self, path: str, query: Query | None = None) -> AsyncIterator[Json]:
-        """A list, page by page. All pages show the same resourceVersion."""
-        page_query = {"limit": str(PAGE_SIZE), **(query or {})}
-        while True:
-            page = await self.get(path, page_query)
-            yield page
-            token = page["metadata"].get("continue")
-            if not token:
-                return
-            page_query["continue"] = token
+    async def pages(
+        self, path: str, query: Query | None = None, decode: Decode = decode_whole
+    ) -> AsyncGenerator[tuple[str, list[Json]], None]:
+        """A list in batches, each with the list's resourceVersion. The next page is fetched meanwhile."""
+        query = {"limit": str(PAGE_SIZE), **(query or {})}
+        coming = asyncio.create_task(self._page(path, query))
+        try:
+            while True:
+                page = await coming
+                if token := page.metadata.next_page:
+                    coming = asyncio.create_task(self._page(path, query | {"continue": token}))
+                items = page.items or []
+                for start in range(0, len(items) or 1, BATCH_SIZE):
+                    with _answered("GET", path):
+                        batch = [decode(item) for item in items[start : start + BATCH_SIZE]]
+                    yield page.metadata.version, batch
+                    await asyncio.sleep(0)  # for the verbs, and for the next page
+                if not token:
+                    return
+        finally:
+            coming.cancel()
+            await asyncio.gather(coming, return_exceptions=True)
 
     async def items(self, path: str, query: Query | None = None) -> list[Json]:
-        return [item async for page in self.pages(path, query) for item in page["items"] or ()]
+        return [item async for _, batch in self.pages(path, query) for item in batch]
+
+    async def _page(self, path: str, query: Query) -> Page:
+        timeout = aiohttp.ClientTimeout(total=REQUEST_TIMEOUT)
+        async with self._open("GET", path, None, query, JSON, timeout) as response:
+            return decode_page(await response.read())
 
     async def lines(self, path: str, query: Query, silence: float) -> AsyncGenerator[Json, None]:
         """A stream of JSON lines, given up after `silence` seconds without a byte."""
@@ -122,7 +141,7 @@ class Api:
         accept: str = JSON,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         client: Any = self._client
-        try:
+        with _answered(method, path):
             headers = {"User-Agent": "muster", "Accept": accept, "Content-Type": content_type}
             await client.update_params_for_auth(headers, [], ["BearerToken"])
             response = await client.rest_client.request(
@@ -138,9 +157,15 @@ class Api:
                 if response.status >= 300:
                     raise await _refusal(response)
                 yield response
-        except (aiohttp.ClientError, OSError, orjson.JSONDecodeError) as error:
-            cause = str(error) or type(error).__name__
-            raise ApiError(NO_ANSWER, f"no answer from the API server to {method} {path}: {cause}") from error
+
+
+@contextmanager
+def _answered(method: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except (aiohttp.ClientError, OSError, orjson.JSONDecodeError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        cause = str(error) or type(error).__name__
+        raise ApiError(NO_ANSWER, f"no answer from the API server to {method} {path}: {cause}") from error
 
 
 async def _refusal(response: aiohttp.ClientResponse) -> ApiError:

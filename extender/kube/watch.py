@@ -8,6 +8,7 @@ from contextlib import aclosing
 from typing import Protocol
 
 from extender.kube.client import Api, ApiError, Query
+from extender.kube.pages import Decode, decode_whole
 from extender.model.json import Json
 
 log = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class Watch:
         query: Query | None = None,
         optional: bool = False,
         reported: set[str] | None = None,
+        decode: Decode = decode_whole,
     ) -> None:
         """It follows the first of `paths` that is served. An optional collection is empty while none is.
 
@@ -46,6 +48,7 @@ class Watch:
         """
         self._reported = set() if reported is None else reported
         self._api = api
+        self._decode = decode
         self._paths = paths
         self._path = paths[0]
         self._optional = optional
@@ -128,14 +131,15 @@ class Watch:
         """In a later list, new objects wait until the gone ones are dropped: they may be taken for their siblings."""
         uids: set[str] = set()
         new: list[Json] = []
-        async for page in self._api.pages(self._path, self._query):
-            for item in page["items"] or ():
-                uids.add(item["metadata"]["uid"])
-                if self._known and item["metadata"]["uid"] not in self._known:
-                    new.append(item)
-                else:
-                    self._sink.put(item)
-            version = page["metadata"]["resourceVersion"]
+        async with aclosing(self._api.pages(self._path, self._query, self._decode)) as batches:
+            async for batch in batches:
+                version, items = batch
+                for item in items:
+                    uids.add(item["metadata"]["uid"])
+                    if self._known and item["metadata"]["uid"] not in self._known:
+                        new.append(item)
+                    else:
+                        self._sink.put(item)
         self._sink.retain(uids)
         for item in new:
             self._sink.put(item)

@@ -45,7 +45,7 @@ def read_pod(raw: Json) -> Pod:
         name=name,
         demand=shared(demand),
         labels=labels,
-        marking=shared(marking),
+        marking=marking,
         owner=read_owner(metadata),
         scheduler=sys.intern(spec.get("schedulerName") or "default-scheduler"),
         priority=spec.get("priority") or 0,
@@ -95,7 +95,7 @@ def _with_device_asks(demand: Demand, marking: Marking, annotations: Json) -> tu
         return demand, marking
     asks = read_device_asks(*texts, any(map(is_gpu_resource, demand.requests)))
     demand = replace(demand, claims=asks.claims, links=asks.links, gpu_selector=asks.gpu_selector)
-    return demand, replace(marking, fault=marking.fault or asks.fault)
+    return demand, replace(marking, fault=asks.fault) if asks.fault and not marking.fault else marking
 
 
 def _text(annotations: Json, key: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import orjson
 from cachetools import FIFOCache
 
 from extender.model.frozen import Amounts, FrozenMap
@@ -10,22 +11,24 @@ from extender.model.quantity import CPU, MEMORY, PODS, from_millis, parse_millis
 
 Millis = Counter[str]
 
-_known: FIFOCache[str, Amounts] = FIFOCache(1024)
+_known: FIFOCache[bytes, Amounts] = FIFOCache(1024)
 
 
 def effective_requests(spec: Json, status: Json) -> Amounts:
     """Remembered by all that the formula reads, since a cluster's pods are copies of few templates."""
     # A pod that is yet to be placed counts by its spec alone.
     resize = _Resize(status if spec.get("nodeName") else {})
-    key = repr(
-        (
-            [(one.get("resources"), resize.actual(one)) for one in spec["containers"]],
-            [(one.get("resources"), resize.actual(one), is_sidecar(one)) for one in spec.get("initContainers") or ()],
-            spec.get("resources"),
-            spec.get("overhead"),
-            resize.infeasible,
-        )
+    read = (
+        [(one.get("resources"), resize.actual(one)) for one in spec["containers"]],
+        [(one.get("resources"), resize.actual(one), is_sidecar(one)) for one in spec.get("initContainers") or ()],
+        spec.get("resources"),
+        spec.get("overhead"),
+        resize.infeasible,
     )
+    try:
+        key = orjson.dumps(read)
+    except orjson.JSONEncodeError:  # a file may hold a number that JSON cannot
+        return _by_formula(spec, resize)
     if (requests := _known.get(key)) is None:
         requests = _known[key] = _by_formula(spec, resize)
     return requests

@@ -1,6 +1,9 @@
-"""The pods of one workload repeat their markings on every event, so those are read once for all of them."""
+"""Most pods repeat another's markings, or have none, so each set of them is read once."""
 
+import re
 from collections.abc import Collection, Hashable
+from dataclasses import replace
+from functools import lru_cache
 
 from cachetools import FIFOCache
 
@@ -10,25 +13,35 @@ from extender.model.pod import Marking
 from extender.readers.conventions.precedence import read_controller, read_markings
 from extender.readers.metadata import shared
 
-# These differ from pod to pod, and no convention reads them. Leaving one off this list only costs time.
-_PER_POD_LABELS = frozenset(
-    ["batch.kubernetes.io/job-completion-index", "apps.kubernetes.io/pod-index", "statefulset.kubernetes.io/pod-name"]
+# The conventions see only the labels and annotations whose keys hold one of these words.
+_MARK = re.compile(
+    "muster|schedul|pod-group|volcano|kueue|koordinator|fluence|yunikorn|applicationId|spark|jobset|leaderworkerset"
+    "|controller-revision-hash|gpu|hami|nvidia"
 )
-_PER_POD_ANNOTATIONS = _PER_POD_LABELS | {
-    *(names.PLAN, names.TERM, names.WAKE, names.ALLOCATION, names.VISIBLE_DEVICES, names.HELD, names.SEAT),
-    "kubectl.kubernetes.io/last-applied-configuration",
-}
+_WRITTEN_BY_MUSTER = names.PLAN, names.TERM, names.WAKE, names.ALLOCATION, names.VISIBLE_DEVICES, names.HELD, names.SEAT
 _known: FIFOCache[Hashable, Marking] = FIFOCache(1024)
 
 
 def read_pod_marking(metadata: Json, spec: Json, resources: Collection[str]) -> Marking:
-    labels = tuple(item for item in (metadata.get("labels") or {}).items() if item[0] not in _PER_POD_LABELS)
-    annotations = {k: v for k, v in (metadata.get("annotations") or {}).items() if k not in _PER_POD_ANNOTATIONS}
+    labels = {k: v for k, v in (metadata.get("labels") or {}).items() if _is_mark(k)}
+    annotations = {
+        k: v for k, v in (metadata.get("annotations") or {}).items() if _is_mark(k) and k not in _WRITTEN_BY_MUSTER
+    }
+    marked = metadata | {"labels": labels, "annotations": annotations}
     reads_spec = spec.get("schedulingGroup") or spec.get("workloadRef") or names.EXPECT in annotations
     if reads_spec or not all(isinstance(value, str) for value in annotations.values()):
-        return read_markings(metadata, spec, resources)
-    key = metadata.get("namespace"), labels, tuple(annotations.items()), read_controller(metadata), tuple(resources)
+        return shared(read_markings(marked, spec, resources))
+    owner, uid = read_controller(metadata)
+    key = metadata.get("namespace"), tuple(labels.items()), tuple(annotations.items()), owner and owner.kind, *resources
     marking = _known.get(key)
     if marking is None:
-        marking = _known[key] = shared(read_markings(metadata, spec, resources))
+        marking = _known[key] = shared(read_markings(marked, spec, resources))
+    origin = marking.origin
+    if origin.workload and (origin.workload, origin.workload_uid) != (owner, uid):
+        marking = _known[key] = shared(replace(marking, origin=replace(origin, workload=owner, workload_uid=uid)))
     return marking
+
+
+@lru_cache(maxsize=4096)
+def _is_mark(key: str) -> bool:
+    return bool(_MARK.search(key))

@@ -1,0 +1,211 @@
+"""One term as the leader: keeps admission's timer and its searches going, and carries out its effects."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Callable, Coroutine, Iterable
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+from extender.admission.barrier import Call
+from extender.admission.core import Admission
+from extender.admission.effects import PREEMPTED, Allocate, Announce, Answer, Commit, Effect, Evict, Mark, Report, Tidy
+from extender.admission.job import Job, Result
+from extender.admission.settings import Settings
+from extender.cache.cluster import Cache
+from extender.kube.claims import ClaimWrites
+from extender.kube.evictions import Evictions
+from extender.kube.writes import Writes
+from extender.model.placement import Outcome, Tenant, Verdict
+from extender.runtime.milestones import record_milestone
+from extender.telemetry.metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+SHUTDOWN_GRACE = 20.0  # for commits under way; within a pod's default 30 s
+
+Work = Coroutine[Any, Any, None]
+
+
+@dataclass(frozen=True, slots=True)
+class Means:
+    """What outlasts a term."""
+
+    cache: Cache
+    writes: Writes
+    claim_writes: ClaimWrites
+    evictions: Evictions
+    searcher: Executor
+    metrics: Metrics
+    now: Callable[[], float]
+    stepped: Callable[[], None]
+
+
+class Term:
+    """It starts from the cache alone, as a restart does. Its end cancels every write."""
+
+    def __init__(self, number: int, means: Means, settings: Settings) -> None:
+        self.admission = Admission(means.cache, settings)
+        self.running = False
+        self._number = number
+        self._means = means
+        self._now = means.now
+        self._draining = False
+        self._stirred = asyncio.Event()
+        self._tasks = asyncio.TaskGroup()
+        self._commits: set[asyncio.Task[None]] = set()
+        self._calls: dict[int, asyncio.Future[str]] = {}
+        self._call_ids = count()
+
+    def stir(self) -> None:
+        """Admission has been told something."""
+        self._stirred.set()
+
+    async def run(self, reporters: Iterable[Work]) -> None:
+        """Until cancelled."""
+        cache = self._means.cache
+        for uid, pod in list(cache.pods.items()):
+            if pod.pending or pod.marking.group:  # the rest are on no roster
+                self.admission.set_pod(uid, pod, self._now())
+        try:
+            async with self._tasks:
+                self.running = True
+                try:
+                    for reporter in reporters:
+                        self._spawn(reporter)
+                    await self._work()
+                finally:
+                    self.running = False
+        finally:
+            self._release_calls("this Muster no longer leads")
+            for uid in list(cache.reservations):
+                cache.release(uid)
+            cache.seats.clear()
+
+    async def drain(self) -> None:
+        """Take on nothing new, let commits under way finish, and release the bind calls that still wait."""
+        if self.running:
+            self._step()
+        self._draining = True
+        deadline = self._now() + SHUTDOWN_GRACE
+        while self._commits and self.running and self._now() < deadline:
+            await asyncio.wait(self._commits, timeout=deadline - self._now())
+            for effect in self.admission.step(self._now()) if self.running else ():
+                if isinstance(effect, Answer | Commit | Tidy):
+                    self._carry_out(effect)
+        self._release_calls("Muster is shutting down")
+
+    async def bind(self, uid: str, node: str) -> str:
+        """The error, if any. Cancelling it withdraws the arrival, but never a commit that has begun."""
+        call = Call(next(self._call_ids), uid, node)
+        self._calls[call.id] = asyncio.get_running_loop().create_future()
+        try:
+            self.admission.bind_opened(call, self._now())
+            self.stir()
+            return await self._calls[call.id]
+        finally:
+            del self._calls[call.id]
+            self.admission.bind_closed(call)
+
+    def _release_calls(self, why: str) -> None:
+        for call in list(self._calls):
+            self._carry_out(Answer(call, why))
+
+    async def _work(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            self._stirred.clear()
+            self._step()
+            self._means.stepped()
+            deadline = self.admission.next_deadline if not self._draining else math.inf
+            # The loop's clock counts whole milliseconds, and a timer that fires early would find nothing due.
+            timer = loop.call_later(deadline - self._now() + 0.001, self.stir) if deadline < math.inf else None
+            await self._stirred.wait()
+            if timer:
+                timer.cancel()
+
+    def _step(self) -> None:
+        if self._draining:
+            return
+        for effect in self.admission.step(self._now()):
+            self._carry_out(effect)
+        if job := self.admission.next_job(self._now()):
+            self._spawn(self._search(job))
+
+    def _carry_out(self, effect: Effect) -> None:
+        match effect:
+            case Answer(call, error):
+                if call in self._calls and not self._calls[call].done():
+                    self._calls[call].set_result(error)
+            case Mark():
+                self._spawn(self._mark(effect))
+            case Announce():
+                self._spawn(self._means.writes.announce(effect))
+            case Commit(tenants):
+                for tenant in tenants:
+                    self._spawn_commit(self._bind(tenant))
+            case Allocate():
+                self._spawn_commit(self._allocate(effect))
+            case Evict():
+                self._spawn_commit(self._evict(effect))
+            case Tidy():
+                self._spawn_commit(self._tidy(effect))
+            case Report():
+                record_milestone(effect, self._means.metrics)
+
+    def _spawn(self, work: Work) -> asyncio.Task[None]:
+        return self._tasks.create_task(work)
+
+    def _spawn_commit(self, work: Work) -> None:
+        """Work that a shutdown waits for."""
+        task = self._spawn(work)
+        self._commits.add(task)
+        task.add_done_callback(self._commits.discard)
+
+    async def _allocate(self, allocate: Allocate) -> None:
+        errors = await asyncio.gather(*map(self._means.claim_writes.allocate, allocate.orders))
+        self.admission.allocated(allocate.group, next(filter(None, errors), ""), self._now())
+        self.stir()
+
+    async def _evict(self, evict: Evict) -> None:
+        refusals = await self._means.evictions.evict(evict.victims, evict.kind, evict.message)
+        if evict.kind == PREEMPTED:
+            self.admission.evicted(evict.group, refusals, self._now())
+        self.stir()
+
+    async def _tidy(self, tidy: Tidy) -> None:
+        changed = await self._means.claim_writes.tidy(tidy)
+        self.admission.tidied(tidy.claim.key, changed, self._now())
+        self.stir()
+
+    async def _search(self, job: Job) -> None:
+        metrics = self._means.metrics
+        try:
+            with metrics.search_seconds.time():
+                result = await asyncio.get_running_loop().run_in_executor(self._means.searcher, job.run)
+        except Exception:  # one group's request must not stop every other group, now and after each restart
+            log.exception("the search for %s failed", job.group.key)
+            result = Result(Outcome(Verdict.UNDECIDED, "met a fault in Muster's search; the log has the details."))
+        metrics.searches.labels(result.outcome.verdict.value).inc()
+        self.admission.searched(job, result, self._now())
+        self.stir()
+
+    async def _mark(self, mark: Mark) -> None:
+        await self._means.writes.mark(mark)
+        self.admission.marked(mark.pod.uid, self._now())
+        self.stir()
+
+    async def _bind(self, tenant: Tenant) -> None:
+        error = await self._means.writes.bind(self._latest(tenant), self._number)
+        self.admission.bound(tenant, error, self._now())
+        self.stir()
+
+    def _latest(self, tenant: Tenant) -> Tenant:
+        """With the version that Muster's own marks have given its pod since it was planned."""
+        pod = tenant.pod
+        now = self._means.cache.pods.get(pod.uid, pod)
+        if now is pod:
+            return tenant
+        return replace(tenant, pod=replace(pod, version=now.version or pod.version, term=now.term))
