@@ -3,7 +3,7 @@
 import sys
 
 import extender.placement.exact.model  # noqa: F401  `serve` loads the solver at start too
-from benchmarks import backlog, inventory, replayed, scoring, search, throughput, traces
+from benchmarks import backlog, inventory, replayed, scaling, scoring, search, throughput, traces
 
 BENCHMARKS = {
     one.__name__: one
@@ -15,6 +15,7 @@ BENCHMARKS = {
         replayed.verbs,
         replayed.start,
         replayed.turnover,
+        scaling.scaling,
         throughput.throughput,
         backlog.backlog,
         inventory.inventory,

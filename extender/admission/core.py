@@ -31,7 +31,6 @@ GONE_PODS_REMEMBERED = 10_000  # or behind it, and it holds a pod's room for as 
 class Offer(NamedTuple):
     passed: list[str]
     reason: str  # for the nodes that did not pass
-    lasting: bool = False  # the reason has stood for a while, so the pod is likely to be turned away again
 
 
 class Admission:
@@ -158,7 +157,7 @@ class Admission:
             if group.plan and pod.uid in group.plan.tenants:
                 return Offer(self._steered(group, pod, offered, now), reason)
         if needs_plan(pod):
-            return Offer([], reason, life.notices.has_shown(pod.group_key))
+            return Offer([], reason)
         rank = rank_of(pod)
         ahead = [*life.queue.due, *([life.job.group] if life.job else ())]
         if any(other is not group and other.rank < rank for other in ahead):

@@ -22,9 +22,6 @@ class Notices:
     def shown(self, key: GroupKey) -> str:
         return self._shown.get(key) or f"{subject(key)} waits for Muster to plan it."
 
-    def has_shown(self, key: GroupKey) -> bool:
-        return key in self._shown
-
     def post(self, group: Group, reason: str, now: float) -> None:
         coming, since = self._coming.get(group, ("", now))
         if reason == self._shown.get(group.key):

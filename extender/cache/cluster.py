@@ -72,6 +72,7 @@ class Cache:
         self._table: NodeTable | None = None  # built on first use, so that a burst of nodes costs one build
         self._free: dict[str, Ints] = {}
         self._changes = Changes()
+        self.revision = 0  # rises whenever a node or its tenants change
 
     @property
     def reservations(self) -> Mapping[str, Tenant]:
@@ -102,6 +103,7 @@ class Cache:
     def set_node(self, name: str, node: Node | None) -> None:
         if _store(self.nodes, name, node):
             self._table = None
+            self.revision += 1
             self._changes.nodes = True
 
     def set_pod(self, uid: str, pod: Pod | None) -> None:
@@ -256,6 +258,7 @@ class Cache:
         old = self._tenant_of.get(uid)
         if not _store(self._tenant_of, uid, new):
             return
+        self.revision += 1
         if old:
             self._neighbours.remove(old)
             _store(self._tenants, old.node, tuple(t for t in self._tenants[old.node] if t is not old) or None)

@@ -89,7 +89,7 @@ class _Verbs:
             passed, nodes = set(offer.passed), zip(offered, body["Nodes"].get("items") or (), strict=True)
             reply["Nodes"] = {"items": [node for name, node in nodes if name in passed]}
         # Unresolvable, since evicting pods for one member would not bring its group any nearer.
-        return reply | {"FailedAndUnresolvableNodes": self._refusals.of(pod.uid, offer, offered), "Error": ""}
+        return reply | {"FailedAndUnresolvableNodes": self._refusals.of(pod, offer, offered), "Error": ""}
 
     async def prioritize(self, body: Json) -> list[Json]:
         pod, offered = self._offer(body)
