@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 from cachetools import FIFOCache
@@ -159,7 +159,7 @@ class Admission:
         if needs_plan(pod):
             return Offer([], reason)
         rank = rank_of(pod)
-        ahead = [*life.queue.due, *([life.job.group] if life.job else ())]
+        ahead = chain([life.job.group] if life.job else (), life.queue.due)
         if any(other is not group and other.rank < rank for other in ahead):
             return Offer([], reason)
         passed = self._through.own(pod, offered)

@@ -57,6 +57,7 @@ class Lifecycle:
     def review(self, group: Group, now: float) -> None:
         """Its members have changed."""
         self.holds.review(group.key, group.roster.members.values(), now)
+        self.preempting.members_changed(group)
         if group.state is State.COMMITTING:
             return  # it is reviewed when the commit ends
         standing = group.standing = group.roster.standing()

@@ -19,6 +19,8 @@ class Preempting:
         self._groups = groups
         self._enabled = enabled
         self._evicted: set[str] = set()
+        self._sizes: dict[GroupKey, int] = {}  # of groups with bound members
+        self._unsized: set[GroupKey] = set()
         self._next_retry = 0.0
         self._outdated = False  # the search under way has missed a change
         self.thwarted: set[Group] = set()  # may preempt, but found no victims that would do
@@ -32,10 +34,17 @@ class Preempting:
         if not (self._enabled and in_need and outranks and all(pod.preempts for pod in standing.pending)):
             return None
         self._evicted = {uid for uid in self._evicted if uid in pods and not pods[uid].deleting}
-        sizes = {key: other.roster.size() for key, other in self._groups.items() if not key.lone_uid}
-        return Rights(
-            standing.priority, sizes, tuple(self._cache.disruption_budgets.values()), frozenset(self._evicted)
-        )
+        self._sizes.update((key, self._groups[key].roster.size()) for key in self._unsized)
+        self._unsized.clear()
+        budgets = tuple(self._cache.disruption_budgets.values())
+        return Rights(standing.priority, self._sizes.copy(), budgets, frozenset(self._evicted))
+
+    def members_changed(self, group: Group) -> None:
+        self._sizes.pop(group.key, None)
+        if not group.key.lone_uid and any(pod.node for pod in group.roster.members.values()):
+            self._unsized.add(group.key)
+        else:
+            self._unsized.discard(group.key)
 
     def evicting(self, victims: Sequence[Pod]) -> None:
         self._evicted.update(pod.uid for pod in victims)

@@ -2,24 +2,19 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import TypeVar
 
-from extender.admission.group import Group, Rank, State
+from extender.admission.group import Group, Rank
 from extender.admission.job import Job
 from extender.admission.line import Line
+from extender.admission.parked import Parked, refused_as
 from extender.admission.settings import DEFAULT_LEVELS
-from extender.cache.cluster import Cache, Changes
+from extender.cache.changes import Changes
+from extender.cache.cluster import Cache
 from extender.cache.snapshot import Snapshot
-from extender.model.constraints import PodSelector
-from extender.model.dra import ClaimKey
-from extender.model.frozen import Amounts
 from extender.model.placement import Request, Tenant, Verdict
 from extender.model.pod import Pod
 from extender.placement.keeping import Kept
 from extender.placement.preemption import Rights
-from extender.selectors.labels import selects_pod
-
-K = TypeVar("K")
 
 
 class Queue:
@@ -31,19 +26,12 @@ class Queue:
         self.due = Line()
         self._hopes: dict[Group, set[str]] = {}  # refused, and due only for the room freed on these nodes
         self._kept: dict[Group, Kept] = {}
-        # A group is parked from the moment its snapshot is taken, so that no change falls between search and refusal.
-        self.parked: dict[Group, tuple[set[Amounts], set[PodSelector]]] = {}
-        self._by_requests: dict[Amounts, set[Group]] = {}
-        self._by_selector: dict[PodSelector, set[Group]] = {}
-        self._with_volumes: set[Group] = set()
-        self._with_seats: set[Group] = set()  # have room beyond what the cache shows as free
-        self._with_devices: dict[Group, set[ClaimKey]] = {}
+        self.parked = Parked(cache)
 
     def first(self) -> Group | None:
         """Freed room calls up a whole backlog. Once it is taken again, the rest stay refused without a search."""
         while (group := self.due.first()) and group in self._hopes:
-            nodes, (requests, _) = self._hopes[group], self.parked[group]
-            if any(self._cache.has_room(node, asked) for node in nodes for asked in requests):
+            if self.parked.has_room(group, self._hopes[group]):
                 break
             self.due.discard(group)
             del self._hopes[group]
@@ -52,20 +40,8 @@ class Queue:
     def start(self, group: Group, places: int = 0, rights: Rights | None = None) -> Job:
         self.remove(group)
         request = group.request(self._levels)
-        demands = {id(pod.demand): pod.demand for pod in request.pods}.values()
-        requests = {demand.requests for demand in demands}
-        selectors = {selector for demand in demands for selector in demand.selectors}
-        self.parked[group] = requests, selectors
-        for asked in requests:
-            self._by_requests.setdefault(asked, set()).add(group)
-        for selector in selectors:
-            self._by_selector.setdefault(selector, set()).add(group)
-        if any(demand.volume_claims for demand in demands):
-            self._with_volumes.add(group)
-        if any(pod.uid in self._cache.seats for pod in request.pods):
-            self._with_seats.add(group)
-        if any(demand.wants_devices for demand in demands):
-            self._with_devices[group] = {key for pod in request.pods for key in pod.claim_keys}
+        self.parked.add(group, request.pods)
+        self.due.took_turn()
         places = max(places, bool(group.standing.missing))
         snapshot = self.view(request.pods, group.rank, every_claim=bool(places or rights))
         return Job(group, snapshot, request, self._search_budget, self._need(group, request), places, rights)
@@ -83,14 +59,7 @@ class Queue:
     def remove(self, group: Group) -> None:
         self.due.discard(group)
         self._hopes.pop(group, None)
-        self._with_volumes.discard(group)
-        self._with_seats.discard(group)
-        self._with_devices.pop(group, None)
-        requests, selectors = self.parked.pop(group, ((), ()))
-        for asked in requests:
-            _discard(self._by_requests, asked, group)
-        for selector in selectors:
-            _discard(self._by_selector, selector, group)
+        self.parked.discard(group)
 
     def view(self, pods: list[Pod], rank: Rank, every_claim: bool = False) -> Snapshot:
         """The cluster, less the room kept for groups of higher priority, or of the same that come first.
@@ -124,45 +93,24 @@ class Queue:
 
     def helped_by(self, changes: Changes) -> set[Group]:
         """Those to queue again. One that only freed room could help is made due here instead, for while that lasts."""
-        if changes.nodes or changes.anything:
-            return set(self.parked)
-        helped = set(self._with_volumes) if changes.volumes else set()
-        for group, kept in self._kept.items() if changes.freed else ():
-            if group in self.parked and any(tenant.node in changes.freed for tenant in kept.tenants):
-                helped.add(group)  # its start may have come nearer, which ends the lending of its room
-        if changes.freed:
-            helped |= self._with_seats
-        if changes.claims:
-            helped.update(group for group, keys in self._with_devices.items() if not keys.isdisjoint(changes.claims))
-        if changes.catalog or changes.grants_freed:
-            helped.update(group for group in self._with_devices if changes.catalog or not _never_fits(group))
-        for selector, groups in self._by_selector.items():
-            if any(selects_pod(selector, pod, self._cache.namespaces) for pod in changes.neighbours):
-                helped |= groups
-        for requests, groups in self._by_requests.items() if changes.freed else ():
-            roomy = {node for node in changes.freed if self._cache.has_room(node, requests)}
-            for group in groups if roomy else ():
-                if _refused_as(group, Verdict.WAITING) and not group.standing.missing:
-                    self._hopes.setdefault(group, set()).update(roomy)
+        helped = self.parked.helped_by(changes)
+        if not changes.freed:
+            return helped
+        freed = dict(changes.freed)
+        for group, kept in self._kept.items():
+            if shared := freed.keys() & {tenant.node for tenant in kept.tenants}:
+                freed |= dict.fromkeys(shared)  # others had less room there than the cache shows
+                if group in self.parked:
+                    helped.add(group)  # its start may have come nearer, which ends the lending of its room
+        for groups, nodes in self.parked.given_room(freed):
+            for group in groups - helped:
+                if refused_as(group, Verdict.WAITING) and not group.standing.missing:
+                    self._hopes.setdefault(group, set()).update(nodes)
                     self.due.add(group)
-                elif not _never_fits(group):
+                elif not refused_as(group, Verdict.NEVER_FITS):
                     helped.add(group)
         return helped
 
 
-def _never_fits(group: Group) -> bool:
-    return _refused_as(group, Verdict.NEVER_FITS)
-
-
-def _refused_as(group: Group, verdict: Verdict) -> bool:
-    return group.state is State.REFUSED and group.outcome is not None and group.outcome.verdict is verdict
-
-
 def _seats(tenants: tuple[Tenant, ...]) -> set[Hashable]:
     return {(tenant.pod.uid, tenant.node, tenant.grants) for tenant in tenants}
-
-
-def _discard(index: dict[K, set[Group]], key: K, group: Group) -> None:
-    index[key].discard(group)
-    if not index[key]:
-        del index[key]

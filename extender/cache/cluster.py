@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TypeVar
 
+from extender.cache.changes import Changes
 from extender.cache.devices import Devices
 from extender.cache.mix import Census
 from extender.cache.neighbours import Neighbours
@@ -13,7 +14,6 @@ from extender.cache.snapshot import DEEPEST_OVERDRAFT, Snapshot
 from extender.cache.volumes import Volumes
 from extender.cache.workloads import Workloads
 from extender.model.claim import ClaimClass
-from extender.model.device import Grant
 from extender.model.disruption import DisruptionBudget
 from extender.model.dra import ClaimKey, DeviceClass, ResourceClaim, Slice
 from extender.model.frozen import Labels
@@ -27,25 +27,6 @@ from extender.model.workload import PodGroup, Workload
 
 K = TypeVar("K")
 V = TypeVar("V")
-
-
-@dataclass(slots=True)
-class Changes:
-    """What happened that could let a refused group fit."""
-
-    freed: set[str] = field(default_factory=set)  # nodes
-    nodes: bool = False
-    neighbours: list[Pod] = field(default_factory=list)  # came, went or changed, as before and after
-    anything: bool = False  # a running pod's anti-affinity has ended, or a namespace has new labels
-    volumes: bool = False
-    catalog: bool = False  # pools or classes
-    grants_freed: bool = False
-    budgets: bool = False  # a disruption budget allows more than it did
-    evictable: bool = False  # a reserved pod was bound, or a bound one has labels that other budgets select
-    claims: set[ClaimKey] = field(default_factory=set)  # that changed, or gained or lost a user
-
-    def __bool__(self) -> bool:
-        return any(getattr(self, name) for name in self.__slots__)
 
 
 class Cache:
@@ -81,9 +62,10 @@ class Cache:
     def used(self, node: str) -> Mapping[str, int]:
         return self._used.get(node) or {}
 
-    def has_room(self, node: str, requests: Mapping[str, int]) -> bool:
+    def room(self, node: str, requests: Mapping[str, int]) -> int:
+        """For how many pods with these requests."""
         allocatable, used = self.nodes[node].allocatable if node in self.nodes else {}, self.used(node)
-        return all(used.get(r, 0) + amount <= allocatable.get(r, 0) for r, amount in requests.items())
+        return max(0, min((allocatable.get(r, 0) - used.get(r, 0)) // amount for r, amount in requests.items()))
 
     def tenants(self, node: str) -> tuple[Tenant, ...]:
         return self._tenants.get(node, ())
@@ -94,7 +76,8 @@ class Cache:
     def note_freed(self, tenants: Iterable[Tenant]) -> None:
         """For room that was withheld outside the cache."""
         for tenant in tenants:
-            self._note(tenant, None)
+            self._changes.note(tenant, None)
+            self._changes.freed[tenant.node] = None
 
     def take_changes(self) -> Changes:
         changes, self._changes = self._changes, Changes()
@@ -169,7 +152,7 @@ class Cache:
         if before and before != after:
             self.devices.enter(before.grants, before.node, -1)
             self._changes.grants_freed = True
-            self._changes.freed.add(before.node)
+            self._changes.freed[before.node] = None
         if after and before != after:
             self.devices.enter(after.grants, after.node, +1)
 
@@ -267,7 +250,7 @@ class Cache:
             self._neighbours.add(new)
             self._tenants[new.node] = (*self.tenants(new.node), new)
             self._count(new, +1)
-        self._note(old, new)
+        self._changes.note(old, new)
 
     def _count(self, tenant: Tenant, sign: int) -> None:
         used = self._used.setdefault(tenant.node, Counter())
@@ -291,30 +274,6 @@ class Cache:
             if resource in self._free:
                 free = allocatable.get(resource, 0) - used.get(resource, 0)
                 self._free[resource][index] = max(free, DEEPEST_OVERDRAFT)
-
-    def _note(self, old: Tenant | None, new: Tenant | None) -> None:
-        changes = self._changes
-        if old and new and (old.pod.node, old.pod.labels) != (new.pod.node, new.pod.labels):
-            changes.evictable = True
-        if (old is None) != (new is None):
-            changes.claims.update(*(tenant.pod.claim_keys for tenant in (old, new) if tenant))
-        if old and _held(old) != () and (new is None or _held(new) != _held(old)):
-            changes.grants_freed = True
-            changes.freed.add(old.node)  # its cards may now go to the device plugin
-        if old is None or new is None or old.node != new.node:
-            changes.neighbours += (tenant.pod for tenant in (old, new) if tenant)
-            if old:
-                changes.freed.add(old.node)
-                changes.anything |= bool(old.pod.demand.anti_affinity)
-            return
-        if (old.pod.labels, old.pod.deleting) != (new.pod.labels, new.pod.deleting):
-            changes.neighbours += (old.pod, new.pod)
-        if any(amount > new.pod.demand.requests.get(r, 0) for r, amount in old.pod.demand.requests.items()):
-            changes.freed.add(old.node)
-
-
-def _held(tenant: Tenant) -> tuple[Grant, ...] | None:
-    return None if tenant.pod.grants is None else tenant.grants
 
 
 def _store(values: dict[K, V], key: K, value: V | None) -> bool:

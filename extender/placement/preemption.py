@@ -18,7 +18,7 @@ from extender.placement.objectives import within_ceiling
 from extender.placement.recheck import still_fits
 from extender.placement.search import seat
 from extender.placement.shapes import pose
-from extender.placement.victims import Lot, keeps_groups_whole, lots_below
+from extender.placement.victims import Lot, in_the_way_of, keeps_groups_whole, lots_below
 
 MOST_LOTS_TO_COMBINE = 10  # up to here every choice is tried, the cheapest first
 MOST_LOTS_TO_SEARCH = 32  # up to here each reprieve gets a search of its own
@@ -43,13 +43,17 @@ def preempt(snapshot: Snapshot, request: Request, rights: Rights, budget: Budget
     """Terminating pods count as gone. So one need is never evicted for twice, after a restart either."""
     everyone = [tenant for tenants in snapshot.tenants.values() for tenant in tenants]
     leaving = {t.pod.uid: t for t in everyone if t.pod.node and (t.pod.deleting or t.pod.uid in rights.evicted)}
-    own = request.members[0].pod.group_key
-    staying = [tenant for tenant in everyone if tenant.pod.uid not in leaving and tenant.pod.group_key != own]
-    choice = _Choice(snapshot.vacated(leaving.values()), request, rights, budget, staying)
+    cleared, own = snapshot.vacated(leaving.values()), request.members[0].pod.group_key
+    hindering = in_the_way_of(request, cleared, rights.priority)
+    concerned = (t for t in everyone if t.pod.marking.group is not None or t.pod.uid in hindering)
+    staying = [tenant for tenant in concerned if tenant.pod.uid not in leaving and tenant.pod.group_key != own]
+    choice = _Choice(cleared, request, rights, budget, staying)
     if (leaving or snapshot.departed) and (tenants := choice.place(())):
         return Preemption(tenants, ())
     lots = [
-        lot for lot in lots_below(rights.priority, staying, rights.sizes, rights.budgets) if not choice.overdrawn([lot])
+        lot
+        for lot in lots_below(rights.priority, staying, rights.sizes, rights.budgets)
+        if any(tenant.pod.uid in hindering for tenant in lot.tenants) and not (lot.budgets and choice.overdrawn([lot]))
     ]
     if not lots or not choice.place(lots):
         return None

@@ -4,8 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from extender.cache.changes import holds_amounts_alone
+from extender.cache.nodes import Ints
+from extender.cache.snapshot import Snapshot
 from extender.model.disruption import DisruptionBudget
-from extender.model.placement import Tenant
+from extender.model.placement import Request, Tenant
 from extender.model.pod import GroupKey, Pod
 from extender.selectors.labels import selects
 
@@ -22,6 +27,33 @@ class Lot:
     def dearness(self) -> tuple[int, int, float]:
         """The higher priority, the more pods and the longer they have run, the more is lost."""
         return self.priority, len(self.tenants), -min(tenant.pod.created for tenant in self.tenants)
+
+
+def in_the_way_of(request: Request, snapshot: Snapshot, priority: int) -> set[str]:
+    """The UIDs of pods below `priority` whose leaving could help. Most pods hold nothing that is short."""
+    nodes, usable = snapshot.nodes, dict[str, Ints]()
+    for requests, count in Counter(pod.demand.requests for pod in request.pods).items():
+        if requests.keys() <= nodes.allocatable.keys():
+            fitting = np.minimum.reduce([nodes.allocatable[r] // amount for r, amount in requests.items()])
+            for resource, amount in requests.items():
+                so_far = usable.get(resource, 0)
+                usable[resource] = so_far + np.minimum(
+                    fitting.clip(max=count) * amount, nodes.allocatable[resource] - so_far
+                )
+    short: dict[str, set[str]] = {}
+    for resource, column in usable.items():
+        for index in np.flatnonzero(column > snapshot.free[resource].clip(0)).tolist():
+            short.setdefault(nodes.names[index], set()).add(resource)
+    found = {tenant.pod.uid for tenant in snapshot.neighbours}
+    for node, tenants in snapshot.tenants.items():
+        lacking = short.get(node, set())
+        found.update(
+            tenant.pod.uid
+            for tenant in tenants
+            if tenant.pod.priority < priority
+            and not (lacking.isdisjoint(tenant.pod.demand.requests) and holds_amounts_alone(tenant))
+        )
+    return found
 
 
 def lots_below(

@@ -1,6 +1,14 @@
 """Hundreds of waiting pods must not slow down or displace the one whose turn it is."""
 
+import random
+
+import pytest
+
 from extender.admission.effects import Milestone
+from extender.admission.group import State
+from extender.model.placement import Verdict
+from extender.placement.budget import Budget
+from extender.placement.search import search
 from tests.admission.simulation import Simulation
 from tests.makers import group, node, pod
 
@@ -58,3 +66,60 @@ def test_reasons_that_kube_scheduler_overwrote_are_restored_a_few_at_a_time():
     assert 10 < len(sim.marks) - before < 30
     sim.wait(5)
     assert {one.refusal for one in sim.pods.values()} == {reason}
+
+
+def test_room_that_nobody_was_short_of_costs_no_search():
+    cluster = node("n0", gpus=8), node("n1", gpus=8), pod("t", gpus=1, on="n1")
+    sim = Simulation(cluster, [group(f"w{index}", size=2, gpus=8, cpu=48) for index in range(5)])
+    before = sim.searches
+    sim.add(pod("small", cpu=16, on="n0"))
+    sim.delete("small")
+    assert sim.searches == before
+    sim.add(pod("large", cpu=17, on="n0"))
+    sim.delete("t")
+    assert not sim.nominated
+    sim.delete("large")
+    assert set(sim.nominated) == {"w0-0", "w0-1"}
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_no_group_stays_refused_once_it_fits(seed):
+    draw = random.Random(seed)
+
+    def asks(most):
+        ports = [80] if draw.random() < 0.1 else ()
+        return {"cpu": draw.randint(1, most), "memory": f"{draw.randint(1, most)}Gi", "ports": ports}
+
+    tenants = [pod(f"t{index}", on=f"n{index % 3}", **asks(3)) for index in range(15)]
+    sim = Simulation([node(f"n{index}", cpu=10, memory="10Gi", pods=6) for index in range(3)], tenants)
+    for name in "abc":
+        shapes, size = [asks(5), asks(5)], draw.randint(2, 5)
+        sim.add([pod(f"{name}{index}", group=name, size=size, **draw.choice(shapes)) for index in range(size)])
+    leaving = draw.sample([f"t{index}" for index in range(15)], 15)
+    while leaving:
+        sim.delete(*(leaving.pop() for _ in range(min(len(leaving), draw.randint(1, 2)))))
+        for one in sim.admission.groups.values():
+            if one.state is State.REFUSED:
+                request = one.request()
+                assert search(sim.cache.snapshot(request.pods), request, Budget(5)).verdict is not Verdict.PLACED
+
+
+def test_room_that_is_freed_faster_than_the_line_is_searched_does_not_starve_its_end():
+    cluster = node("n0", gpus=8), node("n1", gpus=8), pod("t", gpus=1, on="n1")
+    sim = Simulation(cluster, [group(f"w{index}", size=2, gpus=8) for index in range(30)])
+    sim.add(group("late", size=2, gpus=1), settle=False)
+    searched = []
+    while "late" not in searched and len(searched) < 200:
+        sim.add(pod("passing", gpus=1, on="n0"), settle=False)
+        sim.delete("passing", settle=False)
+        job = sim.admission.next_job(sim.now)
+        sim.admission.searched(job, job.run(), sim.now)
+        searched.append(job.group.key.name)
+    assert searched[-1] == "late"
+    assert set(searched[:30]) == {"w0"}
+
+
+def test_one_pass_over_a_long_line_keeps_its_order():
+    sim = backlog(60, nodes=60)
+    sim.delete(*(f"t{index}" for index in range(59)))
+    assert [mark.pod.name for mark in sim.marks] == [f"w{index}" for index in range(59)]

@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from extender.kube import watch
-from extender.kube.client import connect
+from extender.kube.client import BATCH_SIZE, connect
 from extender.kube.watch import Watch
 
 
@@ -101,6 +101,18 @@ async def test_a_later_list_never_shows_new_objects_beside_those_that_are_gone(f
     names, _ = await follow(*lists)
     assert names == {"new", "kept"}
     assert not any({"old", "new"} <= state for state in states)
+
+
+@pytest.mark.parametrize("items", [b'[{"metadata":', b"[7]", b'[{"metadata":{"name":"\xff"}}]'])
+async def test_a_page_that_cannot_be_decoded_is_asked_for_again(follow, items):
+    names, _ = await follow(b'{"metadata":{"resourceVersion":"5"},"items":%b}' % items, page("b"))
+    assert names == {"b"}
+
+
+async def test_every_object_of_a_long_page_arrives(follow):
+    many = [f"a{index}" for index in range(3 * BATCH_SIZE + 1)]
+    names, _ = await follow(page(*many, more="next"), page(more="last"), page("b"))
+    assert names == {*many, "b"}
 
 
 async def test_a_list_that_expires_between_pages_starts_over(follow):

@@ -1,0 +1,69 @@
+"""What has happened in the cache that could let a refused group fit."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from extender.model.device import Grant, is_accelerator
+from extender.model.dra import ClaimKey
+from extender.model.placement import Tenant
+from extender.model.pod import Pod
+
+
+@dataclass(slots=True)
+class Changes:
+    # By node: the amounts, where nothing but amounts came free there.
+    freed: dict[str, Counter[str] | None] = field(default_factory=dict)
+    nodes: bool = False
+    neighbours: list[Pod] = field(default_factory=list)  # came, went or changed, as before and after
+    anything: bool = False  # a running pod's anti-affinity has ended, or a namespace has new labels
+    volumes: bool = False
+    catalog: bool = False  # pools or classes
+    grants_freed: bool = False
+    budgets: bool = False  # a disruption budget allows more than it did
+    evictable: bool = False  # a reserved pod was bound, or a bound one has labels that other budgets select
+    claims: set[ClaimKey] = field(default_factory=set)  # that changed, or gained or lost a user
+
+    def __bool__(self) -> bool:
+        return self != _NOTHING
+
+    def note(self, old: Tenant | None, new: Tenant | None) -> None:
+        """One pod's place, before and after."""
+        if old and new and (old.pod.node, old.pod.labels) != (new.pod.node, new.pod.labels):
+            self.evictable = True
+        if (old is None) != (new is None):
+            self.claims.update(*(tenant.pod.claim_keys for tenant in (old, new) if tenant))
+        if old and _held(old) != () and (new is None or _held(new) != _held(old)):
+            self.grants_freed = True
+            self.freed[old.node] = None  # its cards may now go to the device plugin
+        if old is None or new is None or old.node != new.node:
+            self.neighbours += (tenant.pod for tenant in (old, new) if tenant)
+            if old:
+                self._free(old)
+                self.anything |= bool(old.pod.demand.anti_affinity)
+            return
+        if (old.pod.labels, old.pod.deleting) != (new.pod.labels, new.pod.deleting):
+            self.neighbours += (old.pod, new.pod)
+        if any(amount > new.pod.demand.requests.get(r, 0) for r, amount in old.pod.demand.requests.items()):
+            self._free(old)
+
+    def _free(self, tenant: Tenant) -> None:
+        amounts = self.freed.setdefault(tenant.node, Counter())
+        if amounts is not None and holds_amounts_alone(tenant):
+            amounts.update(tenant.pod.demand.requests)
+        else:
+            self.freed[tenant.node] = None
+
+
+_NOTHING = Changes()
+
+
+def holds_amounts_alone(tenant: Tenant) -> bool:
+    """No port and no device. A card from the device plugin closes its node to claims, so it is more than an amount."""
+    demand = tenant.pod.demand
+    return _held(tenant) == () and not (
+        demand.host_ports or demand.resource_claims or any(map(is_accelerator, demand.requests))
+    )
+
+
+def _held(tenant: Tenant) -> tuple[Grant, ...] | None:
+    return None if tenant.pod.grants is None else tenant.grants
