@@ -2,60 +2,74 @@
 
 import asyncio
 import time
+from collections import Counter
 
-import aiohttp
+from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.live import AT_ONCE, GATE, NODES, PODS, bench, process_of
-from benchmarks.replayed import spread_of
+from benchmarks.live import AT_ONCE, GATE, NODES, PODS, RACK, RACK_SIZE, bench, process_of
+from benchmarks.replayed import text
+
+EVENT_SECONDS = 20
+
+
+async def _lags(one) -> Counter:
+    """Muster's own histogram of its event loop's lag, by upper bound."""
+    families = text_string_to_metric_families(await text(f"http://{one.muster.status_address}/metrics"))
+    samples = (sample for family in families for sample in family.samples)
+    return Counter({float(s.labels["le"]): s.value for s in samples if s.name == "muster_loop_lag_seconds_bucket"})
+
+
+async def _stream_of_events(one) -> float:
+    """Pods are created on nodes that have room for a waiting member, and deleted. Returns the events a second."""
+    start, total = time.perf_counter(), 100 * EVENT_SECONDS
+    async with asyncio.TaskGroup() as passing:
+        for index in range(total):
+            await asyncio.sleep(start + index / 100 - time.perf_counter())
+            passing.create_task(_pass_by(one, f"n{1 + RACK_SIZE * (index % 10)}"))
+    return 2 * total / (time.perf_counter() - start)
+
+
+async def _pass_by(one, node) -> None:
+    [passing] = one.pods(1, None, "e", cpu=1, on=node)
+    await one.create([passing])
+    await one.plane.api.delete(f"{PODS}/{passing['metadata']['name']}", AT_ONCE)
+
+
+async def _come_and_go(one, **asks) -> None:
+    while True:
+        [passing] = one.pods(1, None, "c", **asks)
+        await one.first_create_to_last_bind([passing])
+        await asyncio.gather(one.plane.api.delete(f"{PODS}/{passing['metadata']['name']}", AT_ONCE), asyncio.sleep(0.5))
 
 
 async def _backlog(gated: bool) -> None:
-    """The waiting groups pass kube-scheduler's own filters, so each of their pods is one that every bind wakes."""
-    async with bench(NODES * 2 // 5) as one, aiohttp.ClientSession() as session:
+    """Each group needs a whole rack, and each rack has one GPU taken. So three nodes in four pass kube-scheduler's
+    own filters, and every pod event wakes every waiting pod that is not gated."""
+    nodes, groups = NODES * 2 // 5, NODES // 5
+    async with bench(nodes) as one:
+        await one.create([one.pods(1, None, "t", gpus=1, on=f"n{n}")[0] for n in range(0, nodes, RACK_SIZE)])
         await one.muster.start()
-        unfit = {"gpus": 8, "marks": {"topology-required": "kubernetes.io/hostname"}}
-        await one.create(one.pods(4000 * NODES // 5000, 4, **unfit, **({"schedulingGates": GATE} if gated else {})))
+        unfit = {"gpus": 8, "cpu": 48, "marks": {"topology-required": RACK}}
+        await one.create(one.pods(groups * RACK_SIZE, RACK_SIZE, **unfit, schedulingGates=GATE if gated else []))
         await asyncio.sleep(5)
         await one.quiet()
         muster = process_of(one.muster.muster)
         muster.cpu_percent()
         await asyncio.sleep(5)
-        idle, lags = muster.cpu_percent(), []
-
-        async def come_and_go(pause, **fields):
-            while True:
-                [passing] = one.pods(1, None, "c", cpu=1, **fields)
-                await one.first_create_to_last_bind([passing])
-                await asyncio.gather(
-                    one.plane.api.delete(f"{PODS}/{passing['metadata']['name']}", AT_ONCE), asyncio.sleep(pause)
-                )
-
-        async def pass_by(delay):
-            await asyncio.sleep(delay)
-            [passing] = one.pods(1, None, "e", cpu=1, on="n0")
-            await one.create([passing])
-            await one.plane.api.delete(f"{PODS}/{passing['metadata']['name']}", AT_ONCE)
-
-        async def events():
-            """200 a second: each pod is created on a node, and then deleted."""
-            await asyncio.gather(*(pass_by(index / 100) for index in range(500)))
-
-        start, stream = time.perf_counter(), asyncio.create_task(events())
-        while not stream.done():
-            asked = time.perf_counter()
-            async with session.get(f"http://{one.muster.status_address}/healthz") as response:
-                await response.read()
-            lags.append(1000 * (time.perf_counter() - asked))
-            await asyncio.sleep(0.01)
-        rate = 1000 / (time.perf_counter() - start)
-        churn = asyncio.create_task(come_and_go(0.5))
-        await asyncio.sleep(2)
-        times = [await one.first_create_to_last_bind(one.pods(8, 8, gpus=1)) for _ in range(3)]
-        churn.cancel()
-        print(f"{NODES // 5:,} groups of 4 waiting on {NODES * 2 // 5:,} nodes, {'gated' if gated else 'not gated'}:")
-        print(f"  idle: {idle:.1f}% of a core")
-        print(f"  at {rate:.0f} pod events a second, /healthz answers in {spread_of(lags)}")
-        print(f"  a group of 8 is bound in {', '.join(f'{seconds:.1f} s' for seconds in times)}")
+        print(f"{groups:,} groups of {RACK_SIZE} waiting on {nodes:,} nodes, {'gated' if gated else 'not gated'}:")
+        print(f"  idle: {muster.cpu_percent():.1f}% of a core")
+        before, rate = await _lags(one), await _stream_of_events(one)
+        busy, lags = muster.cpu_percent(), await _lags(one) - before
+        p99 = min(bound for bound, count in lags.items() if count >= 0.99 * max(lags.values()))
+        print(f"  at {rate:.0f} pod events a second: lag at p99 is within {1000 * p99:g} ms, {busy:.0f}% of a core")
+        for title, asks in (("CPU", {"cpu": 1}), ("GPU", {"gpus": 1})):
+            churn = asyncio.create_task(_come_and_go(one, **asks))
+            await asyncio.sleep(2)
+            times = [await one.first_create_to_last_bind(one.pods(8, 8, gpus=1)) for _ in range(3)]
+            churn.cancel()
+            print(
+                f"  while {title} pods come and go, a group of 8 is bound in {', '.join(f'{s:.1f} s' for s in times)}"
+            )
 
 
 def backlog() -> None:

@@ -20,6 +20,7 @@ from tests.makers import node, pod
 NODES = int(os.environ.get("BENCH_NODES", 5000))
 PODS = "/api/v1/namespaces/default/pods"
 LANES = 16
+RACK, RACK_SIZE = "rack", 4
 UNLIMITED = {"qps": 100_000, "burst": 100_000}
 GATE = [{"name": "muster.sched/group"}]
 AT_ONCE = {"gracePeriodSeconds": 0}
@@ -129,7 +130,8 @@ async def bench(nodes, gpus=8):
         plain["clientConnection"] = UNLIMITED | {"kubeconfig": str(kubeconfig)}
         flags = [f"--config={plane.workspace.write('stock.yaml', yaml.safe_dump(plain))}"]
         one = Bench(plane, muster, plane.add_component("stock", "kube-scheduler", flags))
-        await one.create([node(f"n{index}", gpus=gpus) for index in range(nodes)], "/api/v1/nodes")
+        racked = [node(f"n{index}", gpus=gpus, labels={RACK: f"r{index // RACK_SIZE}"}) for index in range(nodes)]
+        await one.create(racked, "/api/v1/nodes")
         watch = asyncio.create_task(Watch(plane.api, (PODS,), one.bound, {"fieldSelector": "spec.nodeName!="}).run())
         with plane.kubelet.paused():
             yield one

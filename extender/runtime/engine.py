@@ -31,6 +31,7 @@ from extender.runtime.queue_gauges import set_queue_gauges
 from extender.runtime.stocktaking import Stocktaking
 from extender.runtime.term import Means, Term
 from extender.runtime.watches import Watches
+from extender.telemetry.lag import measure_lag
 from extender.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -95,6 +96,7 @@ class Engine:
                 self._means.searcher.submit(_load_solver)
                 await self._watches.start(following)
                 gc.freeze()  # or each full collection would walk the whole cache while `filter` waits
+                following.create_task(measure_lag(self.metrics.loop_lag_seconds))
                 log.info("synced, with %d nodes and %d pods", len(self.cache.nodes), len(self.cache.pods))
                 await (self._follow(self._lease) if self._lease else self._lead(0))
         finally:

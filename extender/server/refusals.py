@@ -79,5 +79,5 @@ class Refusals:
         if told.changes > MOST_CHANGES:
             return len(closed.mask)
         if closed.count >= told.names:
-            told.names = STEP * math.ceil((1.5 * closed.count + STEP / 2) / STEP)
+            told.names = STEP * math.ceil((1.25 * closed.count + STEP / 2) / STEP)
         return told.names

@@ -4,6 +4,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 _VERB_BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5, 10, 60, 300)
 _SEARCH_BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 5, 30)
+_LAG_BUCKETS = (0.002, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05, 0.1, 0.25, 1)
 _WAIT_BUCKETS = (1, 2, 5, 15, 60, 300, 900, 3600, 4 * 3600, 24 * 3600)
 
 
@@ -13,6 +14,7 @@ class Metrics:
         ProcessCollector(namespace="muster", registry=self.registry)
         self.verb_seconds = self._histogram("verb_seconds", "Time to answer kube-scheduler", _VERB_BUCKETS, "verb")
         self.search_seconds = self._histogram("search_seconds", "Time for one search", _SEARCH_BUCKETS)
+        self.loop_lag_seconds = self._histogram("loop_lag_seconds", "How late the event loop runs", _LAG_BUCKETS)
         self.searches = self._counter("searches", "Searches, by their verdict", "verdict")
         self.queue_wait_seconds = self._histogram("queue_wait_seconds", "Time from quorum to bound", _WAIT_BUCKETS)
         self.queue_depth = self._gauge("queue_depth", "Groups with pending members and no plan", "verdict")

@@ -158,6 +158,24 @@ def test_whoever_preempts_then_starts_and_no_group_is_broken(seed):
         assert left == 0 or left >= sizes[name]
 
 
+@pytest.mark.parametrize("seed", range(100))
+def test_a_group_preempts_whenever_it_would_fit_without_the_lower_pods(seed):
+    rng = random.Random(seed)
+
+    def asks(most):
+        ports = [80] if rng.random() < 0.15 else ()
+        return {"cpu": rng.randint(0, most), "memory": f"{rng.randint(0, most)}Gi", "ports": ports}
+
+    cluster = [node(f"n{index}", cpu=10, memory="10Gi", pods=rng.choice([5, 20])) for index in range(3)]
+    tenants = [pod(f"t{i}", on=f"n{i % 3}", priority=rng.choice([0, 0, 20]), **asks(3)) for i in range(12)]
+    shapes, size = [asks(6), asks(6)], rng.randint(1, 5)
+    members = [pod(f"g-{index}", group="g", size=size, priority=10, **rng.choice(shapes)) for index in range(size)]
+    would_fit = Simulation(cluster, [one for one in tenants if one["spec"]["priority"]], members).nominated
+    sim = Simulation(cluster, tenants, members)
+    sim.delete(*sim.evicted)
+    assert set(sim.nominated) == set(would_fit)
+
+
 def test_a_pod_that_claims_a_card_is_not_spared_where_the_device_plugin_is_needed():
     cards = [node(f"n{index}", gpus=1, labels=nvidia_labels("A100", 1, 40960)) for index in range(12)]
     sim = Simulation(cards, [group(f"v{i}", size=1, marks={"claims": "[{name: a, class: gpu}]"}) for i in range(12)])
