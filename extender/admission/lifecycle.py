@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from extender.admission.barrier import Barrier
 from extender.admission.claims import Sweeper, claim_orders
-from extender.admission.effects import Allocate, Announce, Commit, Effect, Evict, Milestone, Report
+from extender.admission.effects import Allocate, Announce, Commit, Effect, Milestone, Report
 from extender.admission.group import Group, State
 from extender.admission.half_bound import HalfBound
 from extender.admission.holds import Holds
@@ -17,6 +17,7 @@ from extender.admission.plans import Plans, plan_suits_members
 from extender.admission.preempting import Preempting
 from extender.admission.queue import Queue
 from extender.admission.settings import Settings
+from extender.admission.stalls import examine
 from extender.admission.timers import Timers
 from extender.admission.vetoes import Vetoes
 from extender.cache.cluster import Cache
@@ -26,10 +27,8 @@ from extender.model.words import plural
 from extender.placement.keeping import Kept
 from extender.placement.recheck import still_fits
 
-SILENCE = 3.0  # longer than kube-scheduler's longest back-off in the shipped configuration
-SILENT_VETOES_IN_A_ROW = 3  # each holds the group's room for SILENCE, so others get a turn after this many
+SILENT_VETOES_IN_A_ROW = 3  # each holds the group's room for seconds, so others get a turn after this many
 FIRST_REST, LONGEST_REST = 2.0, 120.0
-LONGEST_OWN_TIMEOUT = 600.0  # of a PodGroup; below the shipped `httpTimeout` of `bind`
 UNDECIDED_REST = 6  # times the budget, so that one hard group cannot keep the search to itself
 
 
@@ -225,19 +224,12 @@ class Lifecycle:
 
     def _evict(self, job: Job, result: Result) -> bool:
         """False if the cluster has moved on, so that these victims would no longer do."""
-        assert result.victims and job.rights
-        group, cluster = job.group, self.queue.view(job.request.pods, job.group.rank, every_claim=True)
-        going = job.rights.evicted | {tenant.pod.uid for tenant in result.victims}
-        leaving = [
-            t for own in cluster.tenants.values() for t in own if t.pod.node and (t.pod.deleting or t.pod.uid in going)
-        ]
-        if not still_fits(cluster.vacated(leaving), result.kept.tenants):
+        group = job.group
+        evict = self.preempting.order(job, result, self.queue.view(job.request.pods, group.rank, every_claim=True))
+        if evict is None:
             return False
-        victims = tuple(tenant.pod for tenant in result.victims)
-        self.preempting.evicting(victims)
-        preemptor = f"{group.roster.subject} in namespace {group.key.namespace}, of priority {group.standing.priority}"
-        self._effects.append(Evict(group.key, victims, f"Preempted by {preemptor}."))
-        self._report(group, Milestone.PREEMPTS, plural(len(victims), "pod"))
+        self._effects.append(evict)
+        self._report(group, Milestone.PREEMPTS, plural(len(evict.victims), "pod"))
         return True
 
     def _enqueue(self, group: Group, now: float) -> None:
@@ -282,7 +274,7 @@ class Lifecycle:
             group.outcome = None
             self.notices.withdraw(group)
         group.move(State.GATHERING)
-        self.timers.set(group, now + min(SILENCE, self._bind_timeout(group)))
+        self.timers.set(group, now + examine(group, self.barrier, self._settings.bind_timeout, now).look_again_in)
         nodes = {tenant.node for tenant in tenants}
         self._report(group, Milestone.PLANNED, f"{plural(len(tenants), 'pod')} on {plural(len(nodes), 'node')}")
         self._commit_if_gathered(group, now)
@@ -314,12 +306,8 @@ class Lifecycle:
         )
 
     def _check_stall(self, group: Group, now: float) -> None:
-        plan, timeout = group.plan, self._bind_timeout(group)
-        assert plan
-        quiet = now - plan.progress - plan.paused
-        absent = [tenant for uid, tenant in plan.tenants.items() if not self.barrier.waits(uid, tenant.node)]
-        silent = [tenant for tenant in absent if tenant.pod.uid in group.complaints]
-        if silent and quiet >= min(SILENCE, timeout):
+        silent, late, look_again_in = examine(group, self.barrier, self._settings.bind_timeout, now)
+        if silent:
             for tenant in silent:
                 text = group.vetoes.add(tenant.pod, tenant.node, group.complaints[tenant.pod.uid])
                 self._report(group, Milestone.VETOED, text)
@@ -328,18 +316,13 @@ class Lifecycle:
                 self._set_back(group, now)
                 self._explain(group, Outcome(Verdict.WAITING, group.vetoes.reason), now)
             self._enqueue(group, now)
-        elif quiet >= timeout:
-            late = f"has a place, but kube-scheduler did not bring {absent[0].pod.name} to bind within {timeout:g} s."
+        elif late:
             self._report(group, Milestone.TIMED_OUT, late)
             self._set_back(group, now)
             self._explain(group, Outcome(Verdict.WAITING, late), now)
             self._enqueue(group, now)
         else:
-            self.timers.set(group, now + max(0.05, min(timeout - quiet, SILENCE - quiet if quiet < SILENCE else 1.0)))
-
-    def _bind_timeout(self, group: Group) -> float:
-        own = group.standing.bind_timeout
-        return min(own, LONGEST_OWN_TIMEOUT) if own else self._settings.bind_timeout
+            self.timers.set(group, now + look_again_in)
 
     def _set_back(self, group: Group, now: float) -> None:
         group.rest_until = now + min(FIRST_REST * 2 ** min(group.rests, 8), LONGEST_REST)

@@ -3,11 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from extender.admission.effects import Evict
 from extender.admission.group import Group
+from extender.admission.job import Job, Result
 from extender.admission.timers import Timers
 from extender.cache.cluster import Cache
-from extender.model.pod import GroupKey, Pod
+from extender.cache.snapshot import Snapshot
+from extender.model.pod import GroupKey
 from extender.placement.preemption import Rights
+from extender.placement.recheck import still_fits
 from extender.placement.victims import keeps_groups_whole
 
 RETRY_GAP = 0.25  # between any two retries, so that churn cannot fill the search with preemptions that fail
@@ -46,8 +50,19 @@ class Preempting:
         else:
             self._unsized.discard(group.key)
 
-    def evicting(self, victims: Sequence[Pod]) -> None:
+    def order(self, job: Job, result: Result, cluster: Snapshot) -> Evict | None:
+        """If these victims would still do in the cluster as it is now."""
+        assert result.victims and job.rights
+        group, victims = job.group, tuple(tenant.pod for tenant in result.victims)
+        going = job.rights.evicted | {pod.uid for pod in victims}
+        leaving = [
+            t for own in cluster.tenants.values() for t in own if t.pod.node and (t.pod.deleting or t.pod.uid in going)
+        ]
+        if not still_fits(cluster.vacated(leaving), result.kept.tenants):
+            return None
         self._evicted.update(pod.uid for pod in victims)
+        preemptor = f"{group.roster.subject} in namespace {group.key.namespace}, of priority {group.standing.priority}"
+        return Evict(group.key, victims, f"Preempted by {preemptor}.")
 
     def spared(self, uids: Iterable[str]) -> None:
         self._evicted.difference_update(uids)

@@ -53,7 +53,7 @@ class Roster:
         if old and old.running and pod.phase is Phase.SUCCEEDED:
             waiting = (other for other in self.members.values() if other.pending)
             self._outlasted.update(other.uid for other in waiting if not _namesakes(pod.owner, other.owner))
-        return old is None or _unmarked(old) != _unmarked(pod)
+        return old is None or old.with_marks_of(pod) != pod
 
     def running(self) -> list[Pod]:
         return [pod for pod in self.members.values() if pod.running]
@@ -176,7 +176,3 @@ def _incomplete(lack: str, gated: list[Pod], waiting: list[Pod]) -> Outcome:
     behind = f", and {len(gated)} behind the scheduling gate {gated[0].gates[0]}" if gated else ""
     warning = max(pod.marking.terms.warning for pod in waiting)
     return Outcome(Verdict.INCOMPLETE, f"is incomplete: it has {lack}{behind}." + (warning and f" {warning}."))
-
-
-def _unmarked(pod: Pod) -> Pod:
-    return replace(pod, version="", plan="", nominated="", refusal="", term=0)

@@ -11,7 +11,7 @@ from itertools import count
 from extender.kube.client import Api, ApiError
 from extender.kube.writes import CONFLICT, GONE, pause, pod_path
 from extender.model import names
-from extender.model.pod import Pod
+from extender.model.pod import NO_TERM, Pod
 from extender.readers.kinds import POD
 from extender.readers.pods import read_pod
 
@@ -37,7 +37,7 @@ async def fence(api: Api, scheduler_names: frozenset[str], term: int, instance: 
         try:
             for name in sorted(scheduler_names):
                 unbound = await api.items(POD.path, {"fieldSelector": f"spec.nodeName=,spec.schedulerName={name}"})
-                exposed = [pod for pod in map(read_pod, unbound) if _may_be_in_flight(pod, term)]
+                exposed = [pod for pod in map(read_pod, unbound) if _may_be_in_flight(pod)]
                 for failure in filter(None, await asyncio.gather(*map(touch, exposed), return_exceptions=True)):
                     raise failure
             return
@@ -46,6 +46,6 @@ async def fence(api: Api, scheduler_names: frozenset[str], term: int, instance: 
             await asyncio.sleep(pause(attempt, error))
 
 
-def _may_be_in_flight(pod: Pod, term: int) -> bool:
-    """Steered, or passing through. A higher term is left from a Lease that has been made anew."""
-    return bool(pod.plan or pod.nominated or pod.term > term or not (pod.refusal or pod.gates or pod.group_gate))
+def _may_be_in_flight(pod: Pod) -> bool:
+    """A gated pod is steered before its gate is lifted."""
+    return bool(pod.plan) or not (pod.at_rest or ((pod.gates or pod.group_gate) and pod.term == NO_TERM))

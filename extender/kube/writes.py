@@ -119,6 +119,8 @@ class Writes:
                 return "another Muster has taken over"
             try:
                 async with self._binding:
+                    if tenant.pod.at_rest:
+                        tenant = replace(tenant, pod=await self._rouse(tenant.pod, term))
                     self._metrics.api_writes.labels("binding").inc()
                     await self._api.create(f"{pod_path(pod)}/binding", _binding(tenant))
                 return ""
@@ -133,7 +135,7 @@ class Writes:
                     if isinstance(settled, str):
                         return settled
                     outdated = failure.status == CONFLICT and settled.version != tenant.pod.version
-                    tenant = replace(tenant, pod=replace(tenant.pod, version=settled.version, term=settled.term))
+                    tenant = replace(tenant, pod=tenant.pod.with_marks_of(settled))
                     if outdated:
                         continue
                     refusals += 1
@@ -142,6 +144,12 @@ class Writes:
             log.warning("cannot bind %s/%s yet: %s", pod.namespace, pod.name, failure)
             await asyncio.sleep(pause(attempt, failure))
         raise AssertionError("count() does not end")
+
+    async def _rouse(self, pod: Pod, term: int) -> Pod:
+        """A later Muster's fence leaves pods at rest alone, since there may be thousands."""
+        metadata = {"uid": pod.uid, "resourceVersion": pod.version, "annotations": {names.TERM: str(term)}}
+        self._metrics.api_writes.labels("status").inc()
+        return pod.with_marks_of(read_pod(await self._api.patch(f"{pod_path(pod)}/status", {"metadata": metadata})))
 
     async def _settled(self, tenant: Tenant) -> str | Pod:
         """As `bind` answers, or the pod while it can still be bound."""

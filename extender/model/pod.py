@@ -1,6 +1,6 @@
 """A pod, reduced to what placing it and counting it take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import NamedTuple
 
@@ -11,6 +11,8 @@ from extender.model.dra import ClaimKey, ClaimReference
 from extender.model.frozen import NO_LABELS, Amounts, Labels
 from extender.model.membership import NO_ORIGIN, PLAIN_TERMS, Hold, Origin, Terms
 from extender.model.money import Money
+
+NO_TERM = -1
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,8 +115,18 @@ class Pod:
     version: str = ""
     plan: str = ""
     nominated: str = ""
-    term: int = 0  # of the last Muster to take over while it was pending
+    term: int = NO_TERM  # of the last Muster to touch it while it was pending
     refusal: str = ""  # the message of its PodScheduled condition
+
+    def with_marks_of(self, other: "Pod") -> "Pod":
+        """With what changes from one version of a pending pod to the next."""
+        marks = {name: getattr(other, name) for name in ("version", "plan", "nominated", "term", "refusal")}
+        return replace(self, **marks)
+
+    @property
+    def at_rest(self) -> bool:
+        """It was turned away and bears no mark of Muster's. No Binding is ever sent for such a version."""
+        return bool(self.refusal) and not (self.plan or self.nominated) and self.term == NO_TERM
 
     @property
     def group_key(self) -> GroupKey:

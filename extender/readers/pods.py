@@ -8,7 +8,7 @@ from extender.model import names
 from extender.model.device import is_accelerator, is_gpu_resource
 from extender.model.frozen import Labels
 from extender.model.json import Json
-from extender.model.pod import Demand, Marking, Phase, Pod
+from extender.model.pod import NO_TERM, Demand, Marking, Phase, Pod
 from extender.readers.allocation import read_allocation
 from extender.readers.claims import read_device_asks
 from extender.readers.constraints import read_affinity_terms, read_host_ports, read_node_rules, read_spread
@@ -64,7 +64,7 @@ def read_pod(raw: Json) -> Pod:
         ends=_started(status) + deadline if node and deadline else 0.0,
         version="" if node else metadata.get("resourceVersion") or "",
         plan="" if node else _text(annotations, names.PLAN),
-        term=0 if node else _term(_text(annotations, names.TERM)),
+        term=NO_TERM if node else _term(_text(annotations, names.TERM)),
         nominated="" if node else status.get("nominatedNodeName") or "",
         refusal="" if node else _refusal(status),
     )
@@ -116,7 +116,7 @@ def _volume_claims(pod_name: str, spec: Json) -> tuple[str, ...]:
 
 def _term(text: str) -> int:
     number = text.partition("-")[0]
-    return int(number) if number.isascii() and number.isdecimal() and len(number) < 12 else 0
+    return int(number) if number.isascii() and number.isdecimal() and len(number) < 12 else NO_TERM
 
 
 def _refusal(status: Json) -> str:

@@ -206,6 +206,4 @@ class Term:
         """With the version that Muster's own marks have given its pod since it was planned."""
         pod = tenant.pod
         now = self._means.cache.pods.get(pod.uid, pod)
-        if now is pod:
-            return tenant
-        return replace(tenant, pod=replace(pod, version=now.version or pod.version, term=now.term))
+        return tenant if now is pod or now.node else replace(tenant, pod=pod.with_marks_of(now))

@@ -1,7 +1,10 @@
 """Faults between the plan and the last Binding."""
 
+import json
+
 import pytest
 
+from extender.kube.client import ApiError
 from tests.e2e.harness.waiting import until
 from tests.makers import group, node, pod
 
@@ -95,6 +98,25 @@ async def test_a_crash_in_mid_commit_is_rolled_forward(cluster):
     stuck.release()
     await cluster.muster.start()
     await cluster.settles({"g": 3, "newcomer": 0})
+
+
+async def test_the_late_binding_of_a_pod_that_waited_and_was_never_steered_is_fenced(cluster):
+    await cluster.add_nodes(1, gpus=1)
+    await cluster.submit(pod("busy", gpus=1, on="n0"), pod("waits", gpus=1))
+    await cluster.says("waits", "nvidia.com/gpu")
+    cluster.api_calls.fail("PATCH .*/waits/status", "nominatedNodeName", times=10**6)
+    late = cluster.api_calls.hold("POST .*/waits/binding")
+    await cluster.remove("busy")
+    await late.hit()
+    cluster.kube_scheduler.kill()
+    cluster.muster.kill()
+    await cluster.muster.start()
+    [binding] = cluster.api_calls.seen("POST .*/waits/binding")
+    with pytest.raises(ApiError, match=r"(?i)precondition|modified"):
+        await cluster.api.create(binding.path, json.loads(binding.body))
+    cluster.api_calls.reset()
+    await cluster.kube_scheduler.start()
+    await cluster.settles({"waits": 1})
 
 
 async def test_a_bind_timeout_lets_another_group_go_first(cluster):
