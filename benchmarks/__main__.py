@@ -23,7 +23,8 @@ BENCHMARKS = {
     )
 }
 
-for name in sys.argv[1:] or BENCHMARKS:
-    if name not in BENCHMARKS:
-        sys.exit(f"no benchmark {name}; there are {', '.join(BENCHMARKS)}")
-    BENCHMARKS[name]()
+if __name__ == "__main__":
+    if unknown := [name for name in sys.argv[1:] if name not in BENCHMARKS]:
+        sys.exit(f"no benchmark {unknown[0]}; there are {', '.join(BENCHMARKS)}")
+    for name in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[name]()

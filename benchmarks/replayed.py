@@ -77,10 +77,11 @@ class Replay:
         if "watch" in request.query:
             response = web.StreamResponse()
             await response.prepare(request)
-            while True:
-                await response.write(
-                    await (self.pod_events if request.path == "/api/v1/pods" else asyncio.Queue()).get()
-                )
+            events = self.pod_events if request.path == "/api/v1/pods" else asyncio.Queue()
+            with suppress(TimeoutError):
+                while True:
+                    await response.write(await asyncio.wait_for(events.get(), int(request.query["timeoutSeconds"])))
+            return response
         items = [] if request.method != "GET" or "fieldSelector" in request.query else self.lists.get(request.path, [])
         start = int(request.query.get("continue", 0))
         metadata = {"resourceVersion": "1", "continue": str(start + PAGE) if start + PAGE < len(items) else ""}

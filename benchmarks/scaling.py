@@ -77,7 +77,7 @@ def _measure(nodes: int, pods: int, groups: int) -> dict[str, float]:
 
 
 def _in_a_new_process(sizes: dict[str, int]) -> dict[str, float]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_measure, **sizes).result()
 
 

@@ -61,12 +61,12 @@ class Queue:
         self._hopes.pop(group, None)
         self.parked.discard(group)
 
-    def view(self, pods: list[Pod], rank: Rank, every_claim: bool = False) -> Snapshot:
+    def view(self, pods: list[Pod], rank: Rank, every_claim: bool = False, fleeting: bool = False) -> Snapshot:
         """The cluster, less the room kept for groups of higher priority, or of the same that come first.
 
         Pods that are bound to end before that room could be needed may borrow it.
         """
-        snapshot = self._cache.snapshot(pods, every_claim)
+        snapshot = self._cache.snapshot(pods, every_claim, fleeting)
         if not self._kept:
             return snapshot
         ends = self.now + max(pod.deadline or float("inf") for pod in pods)

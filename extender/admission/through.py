@@ -1,12 +1,14 @@
 """Lone pods that need no plan, and pods of other profiles: kube-scheduler picks their node, and Muster guards room."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
 from extender.admission.group import Rank
 from extender.admission.queue import Queue
 from extender.cache.cluster import Cache
+from extender.cache.nodes import ABSENT
 from extender.model.pod import Pod
 from extender.placement.passing import open_nodes, scores
 
@@ -35,10 +37,8 @@ class Through:
 
     def own(self, pod: Pod, offered: Sequence[str]) -> list[str]:
         """kube-scheduler may know of a new or uncordoned node first. Groups in the queue have the first call on it."""
-        snapshot = self._queue.view([pod], rank_of(pod))
-        mask, index = open_nodes(snapshot, pod, own_rules=True).tolist(), snapshot.nodes.index
         nobody_waits = all(group.key == pod.group_key for group in self._queue.parked)
-        return [name for name in offered if (mask[index[name]] if name in index else nobody_waits)]
+        return self._open(pod, offered, unknown=nobody_waits, own_rules=True)
 
     def foreign(self, pod: Pod, offered: Sequence[str]) -> list[str]:
         """Only reserved room turns it away. Nothing would wake it after a refusal that came of Muster's lag."""
@@ -49,13 +49,16 @@ class Through:
         return bool(self._open(pod, [node], unknown=False))
 
     def scores(self, pod: Pod, offered: Sequence[str]) -> list[int]:
-        snapshot = self._cache.snapshot([pod])
-        nodes = np.array([snapshot.nodes.index.get(name, -1) for name in offered], dtype=np.int64)
-        ranked = np.zeros(len(nodes), dtype=np.int64)
-        ranked[nodes >= 0] = scores(snapshot, pod, nodes[nodes >= 0])
-        return list(map(int, ranked.tolist()))
+        snapshot = self._cache.snapshot([pod], fleeting=True)
+        nodes = snapshot.nodes.indexes(offered)
+        known, ranked = nodes != ABSENT, np.zeros(len(nodes), dtype=np.int64)
+        ranked[known] = scores(snapshot, pod, nodes[known])
+        listed: list[int] = ranked.tolist()
+        return listed
 
-    def _open(self, pod: Pod, offered: Sequence[str], unknown: bool) -> list[str]:
-        snapshot = self._queue.view([pod], rank_of(pod))
-        mask, index = open_nodes(snapshot, pod).tolist(), snapshot.nodes.index
-        return [name for name in offered if (mask[index[name]] if name in index else unknown)]
+    def _open(self, pod: Pod, offered: Sequence[str], unknown: bool, own_rules: bool = False) -> list[str]:
+        snapshot = self._queue.view([pod], rank_of(pod), fleeting=True)
+        nodes = snapshot.nodes.indexes(offered)
+        known, passed = nodes != ABSENT, np.full(len(nodes), unknown)
+        passed[known] = open_nodes(snapshot, pod, nodes[known], own_rules)
+        return list(compress(offered, passed.tolist()))

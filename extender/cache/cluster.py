@@ -181,10 +181,11 @@ class Cache:
                 self._refresh_free(node, used)
         return self._table
 
-    def snapshot(self, pods: list[Pod], every_claim: bool = False) -> Snapshot:
+    def snapshot(self, pods: list[Pod], every_claim: bool = False, fleeting: bool = False) -> Snapshot:
         """As these pods see the cluster: their own reservations do not stand in their way.
 
-        `every_claim` is for asking what other pods' leaving would free.
+        `every_claim` is for asking what other pods' leaving would free. A `fleeting` one saves the copying, and
+        holds only until the cache next changes.
         """
         table, known = self.table, self.devices.claims
         claims = {key: known[key] for pod in pods for key in pod.claim_keys if key in known}
@@ -198,8 +199,8 @@ class Cache:
         own = {uid: self._reserved[uid] for uid in theirs if uid in self._reserved}
         whole = Snapshot(
             table,
-            {resource: column.copy() for resource, column in self._free.items()},
-            self._tenants.copy(),
+            self._free if fleeting else {resource: column.copy() for resource, column in self._free.items()},
+            self._tenants if fleeting else self._tenants.copy(),
             tuple(self._neighbours.of(pods, self.namespaces)),
             self.namespaces,
             self.volumes.ties(pods),

@@ -1,13 +1,14 @@
 """Nodes as NumPy columns. A selector is judged once for each distinct label value, not once for each node."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from extender.model.constraints import NODE_NAME, LabelSelector, NodeSelector, Requirement, Taint, Toleration
+from extender.model.constraints import NODE_NAME, LabelSelector, NodeRules, NodeSelector, Requirement, Taint, Toleration
 from extender.model.node import Node
 from extender.selectors.labels import satisfies, tolerates
 
@@ -15,6 +16,7 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 ABSENT = -1
+RULES_REMEMBERED = 256
 
 V = TypeVar("V", bound=Hashable)
 
@@ -41,7 +43,9 @@ class NodeTable:
             resource: np.array([size.get(resource, 0) for size in sizes.values], dtype=np.int64)[sizes.codes]
             for resource in sorted({resource for size in sizes.values for resource in size})
         }
+        self.largest = {resource: int(column.max(initial=0)) for resource, column in self.allocatable.items()}
         self._columns: dict[str, Column[str]] = {}
+        self._admitting: dict[NodeRules, Mask] = {}
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -52,6 +56,24 @@ class NodeTable:
     def named(self, names: Iterable[str]) -> Mask:
         mask = np.zeros(len(self), dtype=np.bool_)
         mask[[self.index[name] for name in names if name in self.index]] = True
+        return mask
+
+    def indexes(self, names: Sequence[str]) -> Ints:
+        """ABSENT for a name that no node has."""
+        return np.fromiter(map(self.index.get, names, repeat(ABSENT)), np.int64, len(names))
+
+    def admitting(self, rules: NodeRules) -> Mask:
+        """By required selectors and taints. The mask is shared, so it must not be changed."""
+        mask = self._admitting.get(rules)
+        if mask is None:
+            mask = self.everywhere()
+            for selector in rules.required:
+                mask &= self.selected(selector)
+            for taint, carriers in self.untolerated(rules.tolerations).items():
+                mask &= ~carriers | (taint.effect == "PreferNoSchedule")
+            if len(self._admitting) >= RULES_REMEMBERED:
+                self._admitting = {}
+            self._admitting[rules] = mask
         return mask
 
     def column(self, key: str) -> Column[str]:

@@ -20,10 +20,10 @@ def weights(problem: Problem, shape: Shape) -> dict[str, float]:
 def _weights(nodes: NodeTable, needs: Container[str]) -> dict[str, float]:
     """What one unit of each resource adds to a hole. Free accelerators count for a pod that needs none, too."""
     per_unit = {}
-    for resource, allocatable in nodes.allocatable.items():
+    for resource, largest in nodes.largest.items():
         scarce = is_accelerator(resource) or (is_extended(resource) and resource in needs)
         if scarce or resource in (CPU, MEMORY):
-            per_unit[resource] = (ACCELERATOR_WEIGHT if scarce else 1.0) / max(int(allocatable.max(initial=0)), 1)
+            per_unit[resource] = (ACCELERATOR_WEIGHT if scarce else 1.0) / max(largest, 1)
     return per_unit
 
 
@@ -39,11 +39,11 @@ def holes(problem: Problem, shape: Shape, free: Mapping[str, Ints]) -> Floats:
     return (sizes + ACCELERATOR_WEIGHT * problem.survey.holes).round(9) if problem.survey else sizes.round(9)
 
 
-def hole_sizes(nodes: NodeTable, needs: Container[str], free: Mapping[str, Ints]) -> Floats:
+def hole_sizes(nodes: NodeTable, needs: Container[str], free: Mapping[str, Ints], among: Ints | None = None) -> Floats:
     """Without the devices that claims get."""
-    sizes = np.zeros(len(nodes))
+    sizes = np.zeros(len(nodes if among is None else among))
     for resource, weight in _weights(nodes, needs).items():
-        sizes += weight * free[resource]
+        sizes += weight * (free[resource] if among is None else free[resource][among])
     return sizes
 
 

@@ -9,35 +9,45 @@ from extender.cache.snapshot import Snapshot
 from extender.model.constraints import NodeRules, Toleration
 from extender.model.frozen import FrozenMap
 from extender.model.placement import Member, Request
-from extender.model.pod import Demand, Pod
-from extender.placement.packing import holes, packer_of
-from extender.placement.problem import Problem
+from extender.model.pod import Demand, Marking, Pod
+from extender.placement.fragmentation.packer import Packer
+from extender.placement.packing import hole_sizes
 from extender.placement.shapes import pose
 
 TOP_SCORE = 10
 _ANYWHERE = NodeRules(tolerations=(Toleration(operator="Exists"),))
 
 
-def open_nodes(snapshot: Snapshot, pod: Pod, own_rules: bool = False) -> Mask:
-    """Where there is room, no port clashes and no tenant's anti-affinity objects; and its node rules, if asked."""
-    problem = _pose(snapshot, pod, pod.demand.node_rules if own_rules else _ANYWHERE)
-    return problem.shapes[0].room(problem.free) > 0
+def open_nodes(snapshot: Snapshot, pod: Pod, nodes: Ints, own_rules: bool = False) -> Mask:
+    """Which of `nodes` have room, no clashing port and no tenant that objects; and suit its node rules, if asked."""
+    demand = _bare(snapshot, pod, pod.demand.node_rules if own_rules else _ANYWHERE)
+    if snapshot.neighbours or snapshot.ledger.cards or snapshot.unreadable:
+        bare = replace(pod, demand=demand, marking=Marking())
+        problem = pose(replace(snapshot, volume_ties={}), Request((Member(bare),), 1))
+        mask: Mask = problem.shapes[0].room(problem.free)[nodes] > 0
+        return mask
+    mask = snapshot.nodes.admitting(demand.node_rules)[nodes]
+    for resource, amount in demand.requests.items():
+        mask &= snapshot.free[resource][nodes] >= amount
+    return mask
 
 
 def scores(snapshot: Snapshot, pod: Pod, nodes: Ints) -> Ints:
     """From 0 to 10 by rank, so that a slightly smaller loss or hole still wins."""
-    problem = _pose(snapshot, pod, _ANYWHERE)
-    rank = np.unique(holes(problem, problem.shapes[0], problem.free)[nodes], return_inverse=True)[1]
-    if packer := packer_of(problem):
-        need = packer.need(problem.shapes[0].pod.demand)
-        loss = packer.losses(need, packer.holes(need, problem.free)).loss[nodes]
-        rank = np.unique(np.unique(loss, return_inverse=True)[1] * len(nodes) + rank, return_inverse=True)[1]
-    ranked: Ints = TOP_SCORE - np.ceil(TOP_SCORE * rank / max(rank.max(initial=0), 1)).astype(np.int64)
+    demand = _bare(snapshot, pod, _ANYWHERE)
+    free = {resource: np.maximum(column, 0) for resource, column in snapshot.free.items()}
+    keys = [hole_sizes(snapshot.nodes, demand.requests, free, nodes).round(9)]
+    if snapshot.mix.appetites and (packer := Packer(snapshot)).appraiser.knows_shapes:
+        need = packer.need(demand)
+        keys.append(packer.losses(need, packer.holes(need, free)).loss[nodes])
+    order = np.lexsort(keys)
+    rises = np.diff(np.array(keys)[:, order]).any(axis=0).cumsum()
+    ranked = np.full(len(nodes), TOP_SCORE, dtype=np.int64)
+    ranked[order[1:]] -= -(-TOP_SCORE * rises // rises.max(initial=1))
     return ranked
 
 
-def _pose(snapshot: Snapshot, pod: Pod, rules: NodeRules) -> Problem:
+def _bare(snapshot: Snapshot, pod: Pod, rules: NodeRules) -> Demand:
     """A resource that no node lists is left out: if kube-scheduler let it pass, something else manages it."""
     requests = FrozenMap((r, amount) for r, amount in pod.demand.requests.items() if r in snapshot.free)
-    bare = replace(pod, demand=Demand(requests, rules, pod.demand.host_ports))
-    return pose(replace(snapshot, volume_ties={}), Request((Member(bare),), 1))
+    return Demand(requests, rules, pod.demand.host_ports)

@@ -54,6 +54,8 @@ class Refusals:
         reason, names = offer.reason.rstrip("."), self._cache.table.names
         if offer.passed or len(offered) < SAMPLE_SIZE or len(names) < 2:
             self._told.pop(pod.uid, None)
+            if len(offer.passed) == len(offered):
+                return {}
             passed = set(offer.passed)
             return {name: reason for name in offered if name not in passed}
         closed = self._closed_for(pod)
@@ -66,7 +68,8 @@ class Refusals:
     def _closed_for(self, pod: Pod) -> _Closed:
         closed = self._closed.get(pod.demand)
         if closed is None or closed.revision != self._cache.revision:
-            mask = ~open_nodes(self._cache.snapshot([pod]), pod, own_rules=True)[1:]
+            snapshot = self._cache.snapshot([pod], fleeting=True)
+            mask = ~open_nodes(snapshot, pod, np.arange(1, len(snapshot.nodes)), own_rules=True)
             closed = self._closed[pod.demand] = _Closed(self._cache.revision, mask, int(mask.sum()))
         return closed
 

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import msgspec
 import orjson
 from aiohttp import web
 from cachetools import LRUCache
@@ -23,6 +24,13 @@ _FIELDS = {
     name.lower(): name
     for name in (*wire.Offer.__annotations__, *wire.Bind.__annotations__, *wire.Preemption.__annotations__)
 }
+
+
+class _HostPriority(msgspec.Struct, rename="pascal", gc=False):
+    """Built and encoded in a fraction of a dict's time, which counts with 5,000 of them."""
+
+    host: str
+    score: int
 
 
 def verbs_app(engine: Engine) -> web.Application:
@@ -91,10 +99,10 @@ class _Verbs:
         # Unresolvable, since evicting pods for one member would not bring its group any nearer.
         return reply | {"FailedAndUnresolvableNodes": self._refusals.of(pod, offer, offered), "Error": ""}
 
-    async def prioritize(self, body: Json) -> list[Json]:
+    async def prioritize(self, body: Json) -> orjson.Fragment:
         pod, offered = self._offer(body)
         scores = self._engine.prioritize(pod, offered) if self._engine.ready else [0] * len(offered)
-        return [{"Host": name, "Score": score} for name, score in zip(offered, scores, strict=True)]
+        return orjson.Fragment(msgspec.json.encode(list(map(_HostPriority, offered, scores))))
 
     async def preempt(self, body: Json) -> Json:
         asked = validate(wire.PREEMPTION, body)
