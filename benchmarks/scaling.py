@@ -46,7 +46,7 @@ def _measure(nodes: int, pods: int, groups: int) -> dict[str, float]:
             sim.delete("passing")
 
     def free_a_node():
-        for index in range(ROUNDS // 10):
+        for index in range(ROUNDS):
             holder = sim.pods[f"b{index}"]
             sim.delete(holder.name, settle=False)
             sim.admission.step(sim.now)
@@ -69,7 +69,7 @@ def _measure(nodes: int, pods: int, groups: int) -> dict[str, float]:
     gc.freeze()
     return figures | {
         "a pod comes and goes, ms": _timed(come_and_go) * 1000 / ROUNDS,
-        "a node is freed and taken again, ms": _timed(free_a_node) * 10_000 / ROUNDS,
+        "a node is freed and taken again, ms": _timed(free_a_node) * 1000 / ROUNDS,
         "a lone pod is bound, ms": _timed(pass_alone) * 1000 / ROUNDS,
         "a group of 8 is bound, ms": _timed(pass_as_group) * 10_000 / ROUNDS,
         "memory, MiB": (psutil.Process().memory_info().rss - before) / 2**20,

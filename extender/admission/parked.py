@@ -65,6 +65,10 @@ class Parked:
             self._with_seats.discard(group)
             self._with_devices.pop(group, None)
 
+    def alike(self, group: Group) -> set[Group]:
+        """Those with the same needs, and itself."""
+        return self._by_needs[self._filings[group].needs]
+
     def has_room(self, group: Group, nodes: Collection[str]) -> bool:
         """For any one member."""
         return any(self._cache.room(node, requests) for node in nodes for requests in self._filings[group].needs)
@@ -85,10 +89,10 @@ class Parked:
                 helped |= groups
         return helped
 
-    def given_room(self, freed: Mapping[str, Counter[str] | None]) -> Iterator[tuple[set[Group], set[str]]]:
+    def given_room(self, freed: Mapping[str, Counter[str] | None]) -> Iterator[tuple[set[Group], frozenset[str]]]:
         """Groups, and the nodes that may take more of their members than before."""
         for needs, groups in self._by_needs.items() if freed else ():
-            if nodes := {node for node, amounts in freed.items() if self._gains(needs, node, amounts)}:
+            if nodes := frozenset(node for node, amounts in freed.items() if self._gains(needs, node, amounts)):
                 yield groups, nodes
 
     def _gains(self, needs: Needs, node: str, freed: Counter[str] | None) -> bool:

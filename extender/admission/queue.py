@@ -24,17 +24,20 @@ class Queue:
         self._cache = cache
         self._search_budget = search_budget
         self.due = Line()
-        self._hopes: dict[Group, set[str]] = {}  # refused, and due only for the room freed on these nodes
+        self._hopes: dict[Group, frozenset[str]] = {}  # refused, and due only for the room freed on these nodes
         self._kept: dict[Group, Kept] = {}
         self.parked = Parked(cache)
 
     def first(self) -> Group | None:
         """Freed room calls up a whole backlog. Once it is taken again, the rest stay refused without a search."""
         while (group := self.due.first()) and group in self._hopes:
-            if self.parked.has_room(group, self._hopes[group]):
+            nodes = self._hopes[group]
+            if self.parked.has_room(group, nodes):
                 break
-            self.due.discard(group)
-            del self._hopes[group]
+            for other in self.parked.alike(group):
+                if other in self._hopes and self._hopes[other] <= nodes:
+                    self.due.discard(other)
+                    del self._hopes[other]
         return group
 
     def start(self, group: Group, places: int = 0, rights: Rights | None = None) -> Job:
@@ -105,7 +108,7 @@ class Queue:
         for groups, nodes in self.parked.given_room(freed):
             for group in groups - helped:
                 if refused_as(group, Verdict.WAITING) and not group.standing.missing:
-                    self._hopes.setdefault(group, set()).update(nodes)
+                    self._hopes[group] = self._hopes[group] | nodes if group in self._hopes else nodes
                     self.due.add(group)
                 elif not refused_as(group, Verdict.NEVER_FITS):
                     helped.add(group)
