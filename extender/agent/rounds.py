@@ -11,7 +11,7 @@ from pathlib import Path
 from extender.agent.gpus import NvidiaSmi, survey_from_file
 from extender.agent.host import read_host
 from extender.agent.publisher import Publisher
-from extender.kube.client import connect
+from extender.kube.connection import connect
 from extender.model.errors import MusterError
 from extender.model.readings import Host
 from extender.model.words import plural

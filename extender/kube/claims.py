@@ -8,8 +8,8 @@ from itertools import count
 from extender.admission.effects import ClaimOrder, Tidy
 from extender.exports.resource_claims import allocation_json, consumers_json
 from extender.kube import protobuf
+from extender.kube.calls import CONFLICT, GONE, UNAUTHORIZED, pause
 from extender.kube.client import Api, ApiError
-from extender.kube.writes import CONFLICT, GONE, UNAUTHORIZED, pause
 from extender.model import names
 from extender.model.dra import Consumer, ResourceClaim, fingerprint
 from extender.model.json import Json

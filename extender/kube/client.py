@@ -5,19 +5,14 @@ JSON parse, and its Binding call raises after a bind that succeeded.
 """
 
 import asyncio
-import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import msgspec
 import orjson
-from kubernetes_asyncio import config
-from kubernetes_asyncio.client import ApiClient, Configuration
+from kubernetes_asyncio.client import ApiClient
 
 from extender.kube.pages import Decode, Page, decode_page, decode_whole
 from extender.model.errors import MusterError
@@ -176,36 +171,3 @@ async def _refusal(response: aiohttp.ClientResponse) -> ApiError:
         message = f"{response.status} {body.decode(errors='replace').strip()[:200] or response.reason}"
     delay = response.headers.get("Retry-After", "")
     return ApiError(response.status, message, float(delay) if delay.isdecimal() else 0.0)
-
-
-def _proxy_for(server: str) -> str | None:
-    """Looked up once. Left to aiohttp, every request would read the environment and ~/.netrc on another thread."""
-    url = urlsplit(server)
-    return None if proxy_bypass(url.hostname or "") else getproxies().get(url.scheme)
-
-
-@asynccontextmanager
-async def connect(kubeconfig: Path | None = None) -> AsyncIterator[Api]:
-    """Use `kubeconfig`, else the pod's service account, else $KUBECONFIG or ~/.kube/config."""
-    settings = Configuration()
-    refresher = None
-    try:
-        if kubeconfig is None and "KUBERNETES_SERVICE_HOST" in os.environ:
-            source = "the pod's service account"
-            config.load_incluster_config(client_configuration=settings)
-        else:
-            source = str(kubeconfig or os.environ.get("KUBECONFIG") or Path("~/.kube/config").expanduser())
-            if not any(Path(part).is_file() for part in source.split(os.pathsep)):
-                raise FileNotFoundError("no such file; name one with --kubeconfig")
-            loader = await config.load_kube_config(source, client_configuration=settings, persist_config=False)
-            refresher = asyncio.create_task(config.refresh_token(loader, settings))
-        settings.proxy, settings.trust_env = settings.proxy or _proxy_for(settings.host or ""), False
-        client = ApiClient(settings)
-    except Exception as error:  # the loader lets through whatever a malformed file provokes
-        raise MusterError(f"cannot read credentials from {source}: {error}") from error
-    try:
-        yield Api(client)
-    finally:
-        if refresher:
-            refresher.cancel()
-        await client.close()

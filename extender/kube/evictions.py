@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Sequence
 from itertools import count
 
+from extender.kube.calls import CONFLICT, GONE, pause, pod_path
 from extender.kube.client import Api, ApiError
-from extender.kube.writes import CONFLICT, GONE, Writes, pause, pod_path
+from extender.kube.events import Events
 from extender.model.pod import Pod
 from extender.telemetry.metrics import Metrics
 
@@ -13,9 +14,9 @@ TRIES = 5
 
 
 class Evictions:
-    def __init__(self, api: Api, writes: Writes, metrics: Metrics) -> None:
+    def __init__(self, api: Api, events: Events, metrics: Metrics) -> None:
         self._api = api
-        self._writes = writes
+        self._events = events
         self._metrics = metrics
         self._writing = asyncio.Semaphore(8)
 
@@ -27,7 +28,7 @@ class Evictions:
         refusals = await asyncio.gather(*(self._evict(pod, dry=False) for pod in victims))
         gone = [pod for pod, refusal in zip(victims, refusals, strict=True) if not refusal]
         self._metrics.evictions.labels(reason).inc(len(gone))
-        await asyncio.gather(*(self._writes.event(pod, reason, message) for pod in gone))
+        await asyncio.gather(*(self._events.event(pod, reason, message) for pod in gone))
         return {pod.uid: refusal for pod, refusal in zip(victims, refusals, strict=True) if refusal}
 
     async def _evict(self, pod: Pod, dry: bool) -> str:

@@ -8,8 +8,8 @@ import asyncio
 import logging
 from itertools import count
 
+from extender.kube.calls import CONFLICT, GONE, pause, pod_path
 from extender.kube.client import Api, ApiError
-from extender.kube.writes import CONFLICT, GONE, pause, pod_path
 from extender.model import names
 from extender.model.pod import NO_TERM, Pod
 from extender.readers.kinds import POD

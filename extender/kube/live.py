@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from extender.kube.client import Api, ApiError, connect
+from extender.kube.client import Api, ApiError
+from extender.kube.connection import connect
 from extender.kube.watch import NOT_SERVED
 from extender.model.json import Json
 from extender.readers.kinds import KINDS, OWNERS, POD, POD_GROUPS, Kind

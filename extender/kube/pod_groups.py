@@ -3,8 +3,8 @@
 import asyncio
 import logging
 
+from extender.kube.calls import GONE
 from extender.kube.client import Api, ApiError
-from extender.kube.writes import GONE
 from extender.model.json import Json
 from extender.model.membership import Ref
 from extender.model.workload import VOLCANO_GROUP

@@ -17,8 +17,9 @@ from extender.cache.cluster import Cache
 from extender.cache.collisions import collisions
 from extender.cache.faults import device_faults
 from extender.exports.pool_status import pool_status
+from extender.kube.events import Events
+from extender.kube.statuses import StatusWrites
 from extender.kube.watch import Sink
-from extender.kube.writes import Writes
 from extender.model.device import Grant, PoolKey
 from extender.model.frozen import FrozenMap
 from extender.model.json import Json
@@ -49,10 +50,11 @@ class _Stored:
 class DeviceReports:
     """It stands between the DevicePool watch and that kind's feed, to see the statuses that the feed ignores."""
 
-    def __init__(self, cache: Cache, feed: Sink, writes: Writes, metrics: Metrics) -> None:
+    def __init__(self, cache: Cache, feed: Sink, writes: StatusWrites, events: Events, metrics: Metrics) -> None:
         self._cache = cache
         self._feed = feed
         self._writes = writes
+        self._events = events
         self._metrics = metrics
         self._stored: dict[str, _Stored] = {}
         self._stirred = asyncio.Event()
@@ -103,7 +105,7 @@ class DeviceReports:
                 f" ({by_claim}), so one card may serve both. Taint the node, or run no device plugin on it."
             )
             log.warning("%s", message)
-            if await self._writes.warn_of_collision(node, message):
+            if await self._events.warn_of_collision(node, message):
                 self._announced.add(node)
         return self._announced == found.keys()
 

@@ -13,14 +13,16 @@ from typing import Any
 from extender.admission.core import Offer
 from extender.admission.settings import Settings
 from extender.cache.cluster import Cache
+from extender.kube.bindings import Bindings
 from extender.kube.claims import ClaimWrites
 from extender.kube.client import Api
+from extender.kube.events import Events
 from extender.kube.evictions import Evictions
 from extender.kube.fence import fence
 from extender.kube.lease import Election, Lease
 from extender.kube.pod_groups import PodGroupWrites
+from extender.kube.statuses import StatusWrites
 from extender.kube.watch import Sink
-from extender.kube.writes import Writes
 from extender.model.pod import Pod
 from extender.readers.kinds import KINDS, POD, POOL, REPORTED_POD_GROUPS, RESOURCE_CLAIM, Kind
 from extender.runtime.device_reports import DeviceReports
@@ -50,21 +52,23 @@ class Engine:
         self.metrics = Metrics()
         self.stocktaking = Stocktaking(self.cache)
         self.inquiries = Inquiries(lambda: self._term.admission, settings.topology_levels, self._now)
-        writes = Writes(api, self.metrics)
+        statuses, events = StatusWrites(api, self.metrics), Events(api, self.metrics)
         sinks: dict[str, Sink] = {kind.name: Feed(kind, self._storer(kind)) for kind in KINDS}
-        sinks[POOL.name] = self._reports = DeviceReports(self.cache, sinks[POOL.name], writes, self.metrics)
+        sinks[POOL.name] = self._reports = DeviceReports(self.cache, sinks[POOL.name], statuses, events, self.metrics)
         sinks[RESOURCE_CLAIM.name] = claims = WrittenFeed(RESOURCE_CLAIM, self._storer(RESOURCE_CLAIM))
-        status_writes, names = PodGroupWrites(api, self.metrics), settings.scheduler_names
+        group_writes, names = PodGroupWrites(api, self.metrics), settings.scheduler_names
         self._pod_groups = {
-            kind.name: PodGroupReports(kind, sinks[kind.name], self.cache, status_writes, names)
+            kind.name: PodGroupReports(kind, sinks[kind.name], self.cache, group_writes, names)
             for kind in REPORTED_POD_GROUPS
         }
         self._watches = Watches(api, sinks | self._pod_groups)
         self._means = Means(
             self.cache,
-            writes,
+            statuses,
+            events,
+            Bindings(api, self.metrics),
             ClaimWrites(api, self.metrics, claims.written),
-            Evictions(api, writes, self.metrics),
+            Evictions(api, events, self.metrics),
             ThreadPoolExecutor(1, "search"),
             self.metrics,
             self._now,

@@ -15,9 +15,11 @@ from extender.admission.effects import PREEMPTED, Allocate, Announce, Answer, Co
 from extender.admission.job import Job, Result
 from extender.admission.settings import Settings
 from extender.cache.cluster import Cache
+from extender.kube.bindings import Bindings
 from extender.kube.claims import ClaimWrites
+from extender.kube.events import Events
 from extender.kube.evictions import Evictions
-from extender.kube.writes import Writes
+from extender.kube.statuses import StatusWrites
 from extender.model.placement import Outcome, Tenant, Verdict
 from extender.runtime.milestones import record_milestone
 from extender.telemetry.metrics import Metrics
@@ -34,7 +36,9 @@ class Means:
     """What outlasts a term."""
 
     cache: Cache
-    writes: Writes
+    statuses: StatusWrites
+    events: Events
+    bindings: Bindings
     claim_writes: ClaimWrites
     evictions: Evictions
     searcher: Executor
@@ -142,7 +146,7 @@ class Term:
             case Mark():
                 self._spawn(self._mark(effect))
             case Announce():
-                self._spawn(self._means.writes.announce(effect))
+                self._spawn(self._means.events.announce(effect))
             case Commit(tenants):
                 for tenant in tenants:
                     self._spawn_commit(self._bind(tenant))
@@ -193,12 +197,12 @@ class Term:
         self.stir()
 
     async def _mark(self, mark: Mark) -> None:
-        await self._means.writes.mark(mark)
+        await self._means.statuses.mark(mark)
         self.admission.marked(mark.pod.uid, self._now())
         self.stir()
 
     async def _bind(self, tenant: Tenant) -> None:
-        error = await self._means.writes.bind(self._latest(tenant), self._number)
+        error = await self._means.bindings.bind(self._latest(tenant), self._number)
         self.admission.bound(tenant, error, self._now())
         self.stir()
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import aiohttp
 
-from extender.kube.client import Api, connect
+from extender.kube.client import Api
+from extender.kube.connection import connect
 from extender.sandbox import shipped
 from extender.sandbox.credentials import ADMIN, Credentials
 from extender.sandbox.kubelet import Kubelet

@@ -11,7 +11,7 @@ from pathlib import Path
 from aiohttp import web
 
 from extender.admission.settings import Settings
-from extender.kube.client import connect
+from extender.kube.connection import connect
 from extender.kube.lease import Election
 from extender.model.errors import MusterError
 from extender.runtime.engine import Engine

@@ -7,7 +7,8 @@ import aiohttp
 import pytest
 import trustme
 
-from extender.kube.client import ApiError, connect
+from extender.kube.client import ApiError
+from extender.kube.connection import connect
 from extender.readers.files import read_documents
 from extender.sandbox import shipped
 from tests.cli.running import muster

@@ -9,7 +9,8 @@ import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from extender.kube.client import ApiError, connect
+from extender.kube.client import ApiError
+from extender.kube.connection import connect
 from extender.sandbox import shipped
 from tests.cli import running
 from tests.e2e.harness.cluster import POOLS

@@ -12,7 +12,7 @@ import psutil
 import pytest
 import yaml
 
-from extender.kube.client import connect
+from extender.kube.connection import connect
 from extender.sandbox import shipped
 from tests.e2e.harness.commands import muster
 from tests.e2e.harness.waiting import until

@@ -6,7 +6,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from extender.kube.client import connect
+from extender.kube.connection import connect
 
 
 def answering(name):

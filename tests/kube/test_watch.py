@@ -8,7 +8,8 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from extender.kube import watch
-from extender.kube.client import BATCH_SIZE, connect
+from extender.kube.client import BATCH_SIZE
+from extender.kube.connection import connect
 from extender.kube.watch import Watch
 
 

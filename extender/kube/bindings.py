@@ -1,0 +1,110 @@
+"""Bindings, each pursued until its outcome is certain."""
+
+import asyncio
+import logging
+from dataclasses import replace
+from itertools import count
+
+from extender.exports.allocation import binding_annotations
+from extender.exports.holds import hold_annotations
+from extender.kube.calls import (
+    BINDINGS_AT_ONCE,
+    CONFLICT,
+    GONE,
+    UNAUTHORIZED,
+    pause,
+    pod_path,
+)
+from extender.kube.client import Api, ApiError
+from extender.model import names
+from extender.model.json import Json
+from extender.model.placement import Tenant
+from extender.model.pod import Pod
+from extender.readers.pods import read_pod
+from extender.telemetry.metrics import Metrics
+
+log = logging.getLogger(__name__)
+
+REFUSALS_BEFORE_GIVING_UP = 3
+
+
+class Bindings:
+    def __init__(self, api: Api, metrics: Metrics) -> None:
+        self._api = api
+        self._metrics = metrics
+        self._binding = asyncio.Semaphore(BINDINGS_AT_ONCE)
+
+    async def bind(self, tenant: Tenant, term: int) -> str:
+        """Why the pod is not bound there, or nothing if it is.
+
+        It rolls forward until the outcome is certain: a write that timed out may have landed, and its room must stay
+        reserved until that is known. The Binding carries the pod's version, which lets a later Muster fence it.
+        """
+        pod, refusals = tenant.pod, 0
+        for attempt in count():
+            if tenant.pod.term > term:
+                return "another Muster has taken over"
+            try:
+                async with self._binding:
+                    if tenant.pod.at_rest:
+                        tenant = replace(tenant, pod=await self._rouse(tenant.pod, term))
+                    self._metrics.api_writes.labels("binding").inc()
+                    await self._api.create(f"{pod_path(pod)}/binding", _binding(tenant))
+                return ""
+            except ApiError as error:
+                failure = error
+            if not failure.transient and failure.status != UNAUTHORIZED:
+                try:
+                    settled = await self._settled(tenant)
+                except ApiError as error:
+                    failure = error
+                else:
+                    if isinstance(settled, str):
+                        return settled
+                    outdated = failure.status == CONFLICT and settled.version != tenant.pod.version
+                    tenant = replace(tenant, pod=tenant.pod.with_marks_of(settled))
+                    if outdated:
+                        continue
+                    refusals += 1
+                    if refusals >= REFUSALS_BEFORE_GIVING_UP:
+                        return f"the API server refused to bind {pod.name}: {failure}"
+            log.warning("cannot bind %s/%s yet: %s", pod.namespace, pod.name, failure)
+            await asyncio.sleep(pause(attempt, failure))
+        raise AssertionError("count() does not end")
+
+    async def _rouse(self, pod: Pod, term: int) -> Pod:
+        """A later Muster's fence leaves pods at rest alone, since there may be thousands."""
+        metadata = {"uid": pod.uid, "resourceVersion": pod.version, "annotations": {names.TERM: str(term)}}
+        self._metrics.api_writes.labels("status").inc()
+        return pod.with_marks_of(read_pod(await self._api.patch(f"{pod_path(pod)}/status", {"metadata": metadata})))
+
+    async def _settled(self, tenant: Tenant) -> str | Pod:
+        """As `bind` answers, or the pod while it can still be bound."""
+        pod = tenant.pod
+        try:
+            stored = await self._api.get(pod_path(pod))
+        except ApiError as error:
+            if error.status != GONE:
+                raise
+            return f"{pod.name} was deleted"
+        node = stored["spec"].get("nodeName")
+        if stored["metadata"]["uid"] != pod.uid or (stored["metadata"].get("deletionTimestamp") and not node):
+            return f"{pod.name} was deleted"
+        if node:
+            return "" if node == tenant.node else f"{pod.name} is already bound to {node}"
+        return read_pod(stored)
+
+
+def _binding(tenant: Tenant) -> Json:
+    annotations = binding_annotations(tenant) | hold_annotations(tenant)
+    return {
+        "apiVersion": "v1",
+        "kind": "Binding",
+        "metadata": {
+            "name": tenant.pod.name,
+            "uid": tenant.pod.uid,
+            "resourceVersion": tenant.pod.version,
+            "annotations": annotations,
+        },
+        "target": {"kind": "Node", "name": tenant.node},
+    }

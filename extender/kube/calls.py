@@ -1,0 +1,17 @@
+"""What all of Muster's writes have in common."""
+
+from extender.kube.client import ApiError
+from extender.model.pod import Pod
+
+GONE, CONFLICT, UNAUTHORIZED = 404, 409, 401
+LONGEST_PAUSE = 2.0
+# Together below the client's 100 connections, and apart so that Events never hold up Bindings.
+BINDINGS_AT_ONCE, MARKS_AT_ONCE, EVENTS_AT_ONCE, POOLS_AT_ONCE = 40, 32, 4, 4
+
+
+def pod_path(pod: Pod) -> str:
+    return f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
+
+
+def pause(attempt: int, error: ApiError) -> float:
+    return max(error.retry_after, min(0.05 * 2.0 ** min(attempt, 10), LONGEST_PAUSE))
