@@ -74,10 +74,10 @@ class Admission:
             life.half_bound.timers,
             self._unseen,
             life.first_in_line.timers,
-            life.preempting.timers,
+            life.marks.reminders,
             life.holds.timers,
         )
-        return min(one.next() for one in timers)
+        return min(life.thwarted.next_deadline, *(one.next() for one in timers))
 
     def step(self, now: float) -> list[Effect]:
         """Call after any events, and at `next_deadline`."""

@@ -16,6 +16,7 @@ class Result:
     outcome: Outcome
     kept: Kept = field(default_factory=Kept)
     victims: tuple[Tenant, ...] | None = None  # if it has a place by preemption; empty when they are already ending
+    gives_way: bool = False  # it fits, but only on contested nodes
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,10 +28,15 @@ class Job:
     need: Request  # the members that freed room may be kept, or pods evicted, for
     places: int = 0  # how many placements' worth to keep
     rights: Rights | None = None
+    contested: frozenset[str] = frozenset()  # nodes on which others have the first call
 
     def run(self) -> Result:
         budget = Budget(self.seconds)
         outcome = search(self.snapshot, self.request, budget)
+        if any(tenant.node in self.contested for tenant in outcome.tenants):
+            members = tuple(replace(one, banned=one.banned | self.contested) for one in self.request.members)
+            outcome = search(self.snapshot, replace(self.request, members=members), budget)
+            return Result(outcome, gives_way=not outcome.tenants)
         if not outcome.lacks_room:
             return Result(outcome)
         if self.rights and (found := preempt(self.snapshot, self.need, self.rights, budget)):

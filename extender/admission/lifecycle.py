@@ -18,6 +18,7 @@ from extender.admission.preempting import Preempting
 from extender.admission.queue import Queue
 from extender.admission.settings import Settings
 from extender.admission.stalls import examine
+from extender.admission.thwarted import Thwarted
 from extender.admission.timers import Timers
 from extender.admission.vetoes import Vetoes
 from extender.cache.cluster import Cache
@@ -42,6 +43,7 @@ class Lifecycle:
         self.queue = Queue(cache, settings.search_budget, settings.topology_levels)
         self.first_in_line = FirstInLine(settings.reserve_after)
         self.preempting = Preempting(cache, groups, settings.preempt)
+        self.thwarted = Thwarted()
         self.holds = Holds(cache)
         self.barrier = Barrier(effects)
         self.marks = Marks(settings.instance)
@@ -76,7 +78,7 @@ class Lifecycle:
             self.sweeper.suspect(changes.claims)
             self._retry(self.queue.helped_by(changes), now)
             if changes.freed or changes.budgets or changes.evictable:
-                self.preempting.retry_thwarted(now)
+                self.thwarted.cluster_changed(now)
             if changes.nodes or changes.volumes or changes.catalog:
                 for group in [group for group in self.plans.held if group.state is State.GATHERING]:
                     if not self.plans.still_fit(group):
@@ -90,7 +92,10 @@ class Lifecycle:
         # A group that kube-scheduler has vetoed lacks something else than room.
         places = 0 if group.vetoes else self.first_in_line.places(group, now)
         rights = None if group.vetoes else self.preempting.rights(group)
-        self.job, self._job_outdated = self.queue.start(group, places, rights), False
+        self.thwarted.searching(group, now)
+        contested = self.queue.contested(group)
+        self.job, self._job_outdated = self.queue.start(group, places, rights, contested), False
+        self.queue.due.took_turn()
         return self.job
 
     def searched(self, job: Job, result: Result, now: float) -> None:
@@ -105,7 +110,7 @@ class Lifecycle:
             else:
                 self._enqueue(group, now)
             return
-        if result.victims and not self._evict(job, result):
+        if result.gives_way or (result.victims and not self._evict(job, result)):
             self._enqueue(group, now)
             return
         if group.vetoes and outcome.verdict is Verdict.WAITING:
@@ -126,7 +131,7 @@ class Lifecycle:
         else:
             self._retry(self.first_in_line.drop(group), now)
         if job.rights and outcome.lacks_room and result.victims is None:
-            self.preempting.thwart(group, now)
+            self.thwarted.add(group, now)
         if group.vetoes and group not in self.timers:
             self.timers.set(group, now + group.vetoes.life)
         if self._job_outdated:
@@ -206,7 +211,7 @@ class Lifecycle:
             self._enqueue(group, now)
 
     def tick(self, now: float) -> None:
-        self._retry([*self.first_in_line.tick(now), *self.preempting.timers.expired(now)], now)
+        self._retry([*self.first_in_line.tick(now), *self.thwarted.due(now)], now)
         for group in self.timers.expired(now):
             if group.state is State.GATHERING:
                 self._check_stall(group, now)
@@ -257,7 +262,7 @@ class Lifecycle:
     def _leave_queue(self, group: Group, now: float) -> None:
         self.queue.remove(group)
         self.queue.keep(group, Kept())
-        self.preempting.forget(group)
+        self.thwarted.forget(group)
         self._retry(self.first_in_line.drop(group), now)
         self.timers.cancel(group)
 

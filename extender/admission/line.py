@@ -55,6 +55,10 @@ class Line:
         earliest, ticket = next(iter(self._tickets.items()))
         if self._turn % 2 and self._turn - ticket.turn > self._longest + PATIENCE:
             return earliest
+        return self.head()
+
+    def head(self) -> Group:
+        """By rank alone. The line must not be empty."""
         while not self._holds(self._heap[0][3], self._heap[0][2]):
             heapq.heappop(self._heap)
         return self._heap[0][3]

@@ -18,6 +18,7 @@ WATCH_LAG = 0.5  # the same patch is not sent again sooner
 LONGEST_RETRY = 30.0
 REWRITE_GRACE = 3.0  # how long kube-scheduler gets to put a new reason into the condition itself
 RESTORES_A_SECOND = 20
+REMIND_AFTER = 1800.0  # the API server drops an Event after an hour
 
 
 @dataclass(slots=True)
@@ -43,6 +44,7 @@ class Marks:
         self._wakes = (f"{instance}-{number}" for number in count())
         self._next_restore = 0.0
         self.timers: Timers[str] = Timers()
+        self.reminders: Timers[str] = Timers()
 
     def observe(self, pod: Pod) -> None:
         self._pods.setdefault(pod.uid, _Marks(pod)).pod = pod
@@ -51,6 +53,7 @@ class Marks:
     def forget(self, uid: str) -> None:
         self._pods.pop(uid, None)
         self.timers.cancel(uid)
+        self.reminders.cancel(uid)
 
     def steer(self, uid: str, plan: str, nominated: str) -> None:
         if marks := self._touch(uid):
@@ -72,10 +75,17 @@ class Marks:
             marks.repeat_at = now + min(WATCH_LAG * 2 ** min(marks.repeats, 8), LONGEST_RETRY)
 
     def flush(self, now: float) -> Iterator[Effect]:
+        for uid in list(self.reminders.expired(now)):
+            due = self._pods[uid]
+            if due.reason:
+                self.reminders.set(uid, now + REMIND_AFTER)
+                if due.reason.rstrip(".") not in due.pod.refusal:  # the Event alone has it, as for a gated pod
+                    yield Announce(due.pod, due.reason)
         stale, self._stale = self._stale | dict.fromkeys(self.timers.expired(now)), {}
         for marks in filter(None, map(self._pods.get, stale)):
             if marks.reason and marks.reason != marks.announced:
                 marks.announced = marks.reason
+                self.reminders.set(marks.pod.uid, now + REMIND_AFTER)
                 yield Announce(marks.pod, marks.reason)
             if not marks.writing and (mark := self._next_mark(marks, now)):
                 marks.writing = True

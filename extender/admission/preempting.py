@@ -6,15 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from extender.admission.effects import Evict
 from extender.admission.group import Group
 from extender.admission.job import Job, Result
-from extender.admission.timers import Timers
 from extender.cache.cluster import Cache
 from extender.cache.snapshot import Snapshot
 from extender.model.pod import GroupKey
 from extender.placement.preemption import Rights
 from extender.placement.recheck import still_fits
 from extender.placement.victims import keeps_groups_whole
-
-RETRY_GAP = 0.25  # between any two retries, so that churn cannot fill the search with preemptions that fail
 
 
 class Preempting:
@@ -25,13 +22,9 @@ class Preempting:
         self._evicted: set[str] = set()
         self._sizes: dict[GroupKey, int] = {}  # of groups with bound members
         self._unsized: set[GroupKey] = set()
-        self._next_retry = 0.0
-        self._outdated = False  # the search under way has missed a change
-        self.thwarted: set[Group] = set()  # may preempt, but found no victims that would do
-        self.timers: Timers[Group] = Timers()
 
     def rights(self, group: Group) -> Rights | None:
-        standing, pods, self._outdated = group.standing, self._cache.pods, False
+        standing, pods = group.standing, self._cache.pods
         # Members beyond a started group's size are no reason to evict anyone.
         in_need = not standing.started or standing.missing
         outranks = any(priority < standing.priority for priority in self._cache.priorities)
@@ -66,22 +59,6 @@ class Preempting:
 
     def spared(self, uids: Iterable[str]) -> None:
         self._evicted.difference_update(uids)
-
-    def thwart(self, group: Group, now: float) -> None:
-        self.thwarted.add(group)
-        if self._outdated:
-            self.retry_thwarted(now)
-
-    def retry_thwarted(self, now: float) -> None:
-        self._outdated = True
-        for group in sorted((group for group in self.thwarted if group not in self.timers), key=lambda g: g.rank):
-            self._next_retry = max(self._next_retry, now) + RETRY_GAP
-            self.timers.set(group, self._next_retry)
-        self.thwarted.clear()
-
-    def forget(self, group: Group) -> None:
-        self.thwarted.discard(group)
-        self.timers.cancel(group)
 
     def spares_groups(self, victim_uids: Sequence[str]) -> bool:
         """Whether kube-scheduler's own choice of victims leaves every running group whole, or takes it whole."""

@@ -40,14 +40,22 @@ class Queue:
                     del self._hopes[other]
         return group
 
-    def start(self, group: Group, places: int = 0, rights: Rights | None = None) -> Job:
+    def contested(self, group: Group) -> frozenset[str]:
+        """If it goes out of turn: the nodes that a half-bound group, or one of higher priority, has yet to look at."""
+        ahead = [] if group is self.due.head() else [other for other in self.due if other.rank[:2] < group.rank[:2]]
+        if all(other in self._hopes for other in ahead):
+            return frozenset[str]().union(*{self._hopes[other] for other in ahead})
+        return frozenset(self._cache.nodes)
+
+    def start(
+        self, group: Group, places: int = 0, rights: Rights | None = None, contested: frozenset[str] = frozenset()
+    ) -> Job:
         self.remove(group)
         request = group.request(self._levels)
         self.parked.add(group, request.pods)
-        self.due.took_turn()
         places = max(places, bool(group.standing.missing))
         snapshot = self.view(request.pods, group.rank, every_claim=bool(places or rights))
-        return Job(group, snapshot, request, self._search_budget, self._need(group, request), places, rights)
+        return Job(group, snapshot, request, self._search_budget, self._need(group, request), places, rights, contested)
 
     def _need(self, group: Group, request: Request) -> Request:
         """The members that it cannot do without, drawn to the room that is kept for them already."""

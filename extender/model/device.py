@@ -83,7 +83,8 @@ class Grant:
 
 @lru_cache(maxsize=1024)
 def is_accelerator(resource: str) -> bool:
-    return is_extended(resource) and bool(re.search(r"gpu|tpu|/mig-|/neuron|/gaudi|/[cs]px_", resource))
+    named_so = re.search(r"gpu|tpu|/mig-|/neuron|/gaudi|/[a-z]px_", resource)
+    return is_gpu_resource(resource) or (is_extended(resource) and bool(named_so))
 
 
 @lru_cache(maxsize=1024)

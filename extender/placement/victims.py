@@ -30,7 +30,7 @@ class Lot:
 
 
 def in_the_way_of(request: Request, snapshot: Snapshot, priority: int) -> set[str]:
-    """The UIDs of pods below `priority` whose leaving could help. Most pods hold nothing that is short."""
+    """The UIDs of possible victims whose leaving could help. Most pods hold nothing that is short."""
     nodes, usable = snapshot.nodes, dict[str, Ints]()
     for requests, count in Counter(pod.demand.requests for pod in request.pods).items():
         if requests.keys() <= nodes.allocatable.keys():
@@ -50,7 +50,7 @@ def in_the_way_of(request: Request, snapshot: Snapshot, priority: int) -> set[st
         found.update(
             tenant.pod.uid
             for tenant in tenants
-            if tenant.pod.priority < priority
+            if (tenant.pod.priority < priority or tenant.pod.marking.group is not None)  # a group has its lowest
             and not (lacking.isdisjoint(tenant.pod.demand.requests) and holds_amounts_alone(tenant))
         )
     return found

@@ -18,11 +18,13 @@ The sandbox is ready, with {nodes}. In another terminal:
 
   export KUBECONFIG={kubeconfig}
   export PATH={programs}:"$PATH"
+  export MUSTER_SERVER=http://{status_address}
   kubectl get nodes
 
 Pods with `schedulerName: {scheduler}` go through Muster, and others through a stock kube-scheduler.
 A bound pod becomes Running, but no container is started.
 
+  Page     http://{status_address}/
   Metrics  http://{status_address}/metrics
   Logs     {folder}
 

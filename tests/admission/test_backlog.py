@@ -104,19 +104,51 @@ def test_no_group_stays_refused_once_it_fits(seed):
                 assert search(sim.cache.snapshot(request.pods), request, Budget(5)).verdict is not Verdict.PLACED
 
 
-def test_room_that_is_freed_faster_than_the_line_is_searched_does_not_starve_its_end():
+def overloaded(*objects):
     cluster = node("n0", gpus=8), node("n1", gpus=8), pod("t", gpus=1, on="n1")
-    sim = Simulation(cluster, [group(f"w{index}", size=2, gpus=8) for index in range(30)])
-    sim.add(group("late", size=2, gpus=1), settle=False)
-    searched = []
-    while "late" not in searched and len(searched) < 200:
-        sim.add(pod("passing", gpus=1, on="n0"), settle=False)
-        sim.delete("passing", settle=False)
-        job = sim.admission.next_job(sim.now)
-        sim.admission.searched(job, job.run(), sim.now)
-        searched.append(job.group.key.name)
-    assert searched[-1] == "late"
-    assert set(searched[:30]) == {"w0"}
+    waiting = [group(f"w{index}", size=2, gpus=8, priority=5) for index in range(30)]
+    return Simulation(cluster, waiting, objects, preempt=False)
+
+
+def churn_and_search(sim):
+    sim.add(pod("passing", gpus=1, on="n0"), settle=False)
+    sim.delete("passing", settle=False)
+    job = sim.admission.next_job(sim.now)
+    sim.admission.searched(job, job.run(), sim.now)
+    return job.group
+
+
+@pytest.mark.parametrize("priority", [0, 5])
+def test_room_that_is_freed_faster_than_the_line_is_searched_does_not_starve_its_end(priority):
+    sim = overloaded()
+    sim.add(group("late", size=2, gpus=1, priority=priority), settle=False)
+    searched = [churn_and_search(sim) for _ in range(120)]
+    assert {one.key.name for one in searched[:30]} == {"w0"}
+    [late] = (one for one in searched if one.key.name == "late")
+    assert {tenant.node for tenant in late.plan.tenants.values()} == {"n1"}
+
+
+@pytest.mark.parametrize("searches", range(40, 60))
+def test_a_turn_out_of_order_takes_no_room_from_a_higher_priority(searches):
+    seat = {"resources": {"x.io/seat": 1}}
+    sim = overloaded(node("m", **seat), pod("holder", on="m", **seat), group("high", size=1, priority=9, **seat))
+    sim.add(group("low", size=1, **seat), settle=False)
+    for _ in range(searches):
+        churn_and_search(sim)
+    sim.delete("holder")
+    assert sim.nominated == {"high-0": "m"}
+    sim.delete("high-0")
+    assert sim.nominated == {"low-0": "m"}
+
+
+def test_a_reason_that_only_the_event_has_is_told_again_before_the_event_expires():
+    gated = group("gated", size=1, gpus=1, schedulingGates=[{"name": "muster.sched/group"}])
+    sim = Simulation(node("n0"), gated, group("open", size=1, gpus=1))
+    sim.wait(3700)
+    assert sorted(name for name, _ in sim.events) == ["gated-0"] * 3 + ["open-0"]
+    sim.delete("gated-0")
+    sim.wait(3700)
+    assert len(sim.events) == 4
 
 
 def test_one_pass_over_a_long_line_keeps_its_order():

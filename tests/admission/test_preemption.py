@@ -6,7 +6,7 @@ import pytest
 
 from tests import dra
 from tests.admission.simulation import Simulation
-from tests.makers import HOST, apart, group, node, nvidia_labels, pod, pool
+from tests.makers import HOST, apart, device, group, node, nvidia_labels, pod, pool
 
 
 def nodes(count, gpus=8):
@@ -233,3 +233,43 @@ def test_a_preemptor_whose_room_goes_to_a_higher_one_looks_elsewhere_at_once():
     sim = Simulation(nodes(2), [pod(f"v{index}", gpus=8, on=f"n{index}") for index in range(2)], urgent(gpus=8))
     sim.add(group("higher", size=1, gpus=8, priority=20))
     assert sorted(sim.evicted) == ["v0", "v1"]
+
+
+def test_a_victim_group_has_its_lowest_members_priority():
+    victim = pod("v-0", group="v", size=2, cpu=1, on="n0"), pod("v-1", group="v", size=2, gpus=8, on="n0", priority=99)
+    assert evicted(nodes(1), victim, urgent(gpus=8)) == ["v-0", "v-1"]
+
+
+@pytest.mark.parametrize("resource", ["amd.com/cpx_nps4", "amd.com/dpx_nps2", "gpu.intel.com/i915", "x.io/gpu.shared"])
+@pytest.mark.parametrize("priority", [0, 10])
+def test_any_card_from_the_device_plugin_is_in_the_way_of_a_claim_until_it_is_gone(resource, priority):
+    cards = node("n0", resources={resource: 2}), pool("p", device("a"), device("b"), on="n0", driver="gpu.amd.com")
+    claimer = group("g", size=1, marks={"claims": "[{name: gpu, class: gpu}]"}, priority=priority)
+    sim = Simulation(cards, pod("t", on="n0", resources={resource: 1}), claimer)
+    assert (sim.nominated, sim.evicted) == ({}, ["t"] if priority else [])
+    sim.delete("t")
+    assert sim.nominated == {"g-0": "n0"}
+
+
+@pytest.mark.parametrize(("priority", "seconds"), [(1000, 0.2), (100, 12)])
+def test_many_thwarted_preemptors_hold_up_neither_the_first_nor_for_good_the_last(priority, seconds):
+    seats = {"x.io/seat": 1}
+    sim = Simulation(
+        node("m", resources={"x.io/seat": 2}),
+        [pod("peer", on="m", resources=seats, priority=1000), pod("low", on="m", resources=seats)],
+        [nodes(1), pod("busy", gpus=1, on="n0", priority=1000)],
+    )
+    for index in range(50):
+        sim.add(group(f"w{index}", size=1, gpus=8, priority=500))
+    sim.add(group("g", size=1, resources={"x.io/seat": 2}, priority=priority))
+
+    def churn(seconds):
+        for _ in range(round(seconds / 0.05)):
+            sim.add(pod("passing", cpu=1, on="n0"))
+            sim.delete("passing")
+            sim.wait(0.05)
+
+    churn(1)
+    sim.delete("peer")
+    churn(seconds)
+    assert sim.evicted == ["low"]
