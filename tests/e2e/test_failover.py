@@ -70,10 +70,25 @@ async def test_a_short_fault_run():
     assert report.terms > 0
 
 
+def holder_of(name, amounts):
+    allocation = json.dumps({"devices": [{"pool": "p", "device": "d", "amounts": amounts}]})
+    one = pod(name, cpu=1, on="n", marks={"allocation": allocation}) | {"status": {"phase": "Running"}}
+    return one | {"metadata": one["metadata"] | {"uid": name}}
+
+
 def test_the_checker_finds_a_double_grant():
     checker = Checker({("n", "cpu"): 9, ("p", "d", "memory"): 10})
-    for name, amounts in (("share", {"memory": "1"}), ("whole", {})):
-        allocation = json.dumps({"devices": [{"pool": "p", "device": "d", "amounts": amounts}]})
-        one = pod(name, cpu=1, on="n", marks={"allocation": allocation}) | {"status": {"phase": "Running"}}
-        checker.put(one | {"metadata": one["metadata"] | {"uid": name}})
+    checker.put(holder_of("share", {"memory": "1"}))
+    checker.put(holder_of("whole", {}))
     assert checker.faults == ["('p', 'd', 'memory') has 11 of 10 after whole"]
+
+
+@pytest.mark.parametrize(("listed", "faults"), [({"new"}, 0), ({"old", "new"}, 1)])
+def test_the_checker_judges_a_list_only_when_it_is_whole(listed, faults):
+    checker = Checker({("n", "cpu"): 9, ("p", "d", "memory"): 10})
+    checker.put(holder_of("old", {}))
+    checker.list_begins()
+    checker.put(holder_of("new", {}))
+    checker.retain(listed)
+    checker.list_ends()
+    assert len(checker.faults) == faults

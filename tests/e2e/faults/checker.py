@@ -3,6 +3,8 @@
 import json
 from collections import Counter
 
+from extender.kube.watch import Watch
+
 ALLOCATION, GROUP, SIZE = (f"muster.sched/{key}" for key in ("allocation", "group", "group-size"))
 
 
@@ -18,12 +20,25 @@ class Checker:
         self.pods = {}
         self.faults = []
         self.grants_seen = set()
+        self._listed = None  # the newly bound pods of a list that is under way
+
+    def list_begins(self):
+        """Part-way through a list, pods that are gone stand beside those that took their room."""
+        self._listed = self._listed or []
+
+    def list_ends(self):
+        newcomers, self._listed = self._listed, None
+        for pod in newcomers:
+            self._check(pod)
 
     def put(self, pod):
         self.pods[pod["metadata"]["uid"]] = pod
         if pod["spec"].get("nodeName") and pod["metadata"]["uid"] not in self.grants_seen:
             self.grants_seen.add(pod["metadata"]["uid"])
-            self._check(pod)
+            if self._listed is None:
+                self._check(pod)
+            else:
+                self._listed.append(pod)
 
     def delete(self, pod):
         self.pods.pop(pod["metadata"]["uid"], None)
@@ -54,3 +69,10 @@ class Checker:
         for key, amount in used.items():
             if amount > self.capacities[key]:
                 self.faults.append(f"{key} has {amount} of {self.capacities[key]} after {newcomer['metadata']['name']}")
+
+
+class CheckedWatch(Watch):
+    async def _list(self):
+        self._sink.list_begins()
+        await super()._list()
+        self._sink.list_ends()

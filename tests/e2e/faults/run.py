@@ -9,9 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from extender.kube.client import ApiError
-from extender.kube.watch import Watch
 from extender.sandbox.control_plane import control_plane
-from tests.e2e.faults.checker import Checker
+from tests.e2e.faults.checker import CheckedWatch, Checker
 from tests.e2e.harness.replicas import holder, start_replicas
 from tests.makers import node, pod, pool
 
@@ -171,7 +170,12 @@ async def fault_run(seed, groups, kill_every):
         run = FaultRun(plane, await start_replicas(plane), checker, seed, kill_every)
         try:
             async with asyncio.TaskGroup() as tasks:
-                work = [Watch(plane.api, (PODS,), checker).run(), run.supervise(), run.time_handovers(), run.stalled()]
+                work = [
+                    CheckedWatch(plane.api, (PODS,), checker).run(),
+                    run.supervise(),
+                    run.time_handovers(),
+                    run.stalled(),
+                ]
                 background, havoc = list(map(tasks.create_task, work)), tasks.create_task(run.havoc())
                 await run.workload(groups)
                 havoc.cancel()
