@@ -27,9 +27,17 @@ class _JsonFormatter(logging.Formatter):
         return json.dumps(line)
 
 
+def is_news(record: logging.LogRecord) -> bool:
+    """uvloop logs a traceback when a TLS peer dies during a write. The call fails too, and its caller reports that."""
+    error = record.exc_info[1] if record.exc_info else None
+    closed = isinstance(error, RuntimeError) and "the handler is closed" in str(error)
+    return not (closed and record.getMessage().startswith("Fatal error on SSL protocol"))
+
+
 def start_logging(level: str, as_json: bool) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonFormatter() if as_json else _TextFormatter("%(asctime)s %(levelname)s %(message)s"))
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
+    logging.getLogger("asyncio").addFilter(is_news)
     logging.getLogger("extender").setLevel(level.upper())
