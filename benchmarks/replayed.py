@@ -16,7 +16,7 @@ import psutil
 from aiohttp import web
 from aiohttp.test_utils import TestServer, unused_port
 
-from tests.makers import group, node, pod
+from tests.makers import group, kubeconfig, node, pod
 
 PAGE = 500
 
@@ -98,12 +98,7 @@ async def serving(replay: Replay):
     verbs, status = (f"127.0.0.1:{unused_port()}" for _ in range(2))
     async with TestServer(app) as server, aiohttp.ClientSession(f"http://{verbs}") as session:
         with tempfile.TemporaryDirectory() as folder:
-            config = {
-                "current-context": "c",
-                "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
-                "clusters": [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{server.port}"}}],
-                "users": [{"name": "u", "user": {"token": "t"}}],
-            }
+            config = kubeconfig(server.port)
             Path(folder, "config").write_text(json.dumps(config))
             flags = [
                 f"--kubeconfig={folder}/config",

@@ -118,3 +118,19 @@ def nvidia_labels(product, count, mebibytes):
 def flare(values):
     """Node annotations, from keys such as gpu/count."""
     return {key.replace("/", ".fluidos.eu/"): str(value) for key, value in values.items()}
+
+
+def drawn_asks(rng, least, most, port_chance):
+    """Keywords for `pod`."""
+    ports = [80] if rng.random() < port_chance else ()
+    return {"cpu": rng.randint(least, most), "memory": f"{rng.randint(least, most)}Gi", "ports": ports}
+
+
+def kubeconfig(port, **cluster):
+    """For a plain server on loopback, with the token `t`."""
+    return {
+        "current-context": "c",
+        "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+        "clusters": [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{port}", **cluster}}],
+        "users": [{"name": "u", "user": {"token": "t"}}],
+    }

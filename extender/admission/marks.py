@@ -36,6 +36,10 @@ class _Marks:
     repeats: int = 0
     repeat_at: float = 0.0
 
+    @property
+    def in_condition(self) -> bool:
+        return self.reason.rstrip(".") in self.pod.refusal
+
 
 class Marks:
     def __init__(self, instance: str) -> None:
@@ -79,7 +83,7 @@ class Marks:
             due = self._pods[uid]
             if due.reason:
                 self.reminders.set(uid, now + REMIND_AFTER)
-                if due.reason.rstrip(".") not in due.pod.refusal:  # the Event alone has it, as for a gated pod
+                if not due.in_condition:  # the Event alone has it, as for a gated pod
                     yield Announce(due.pod, due.reason)
         stale, self._stale = self._stale | dict.fromkeys(self.timers.expired(now)), {}
         for marks in filter(None, map(self._pods.get, stale)):
@@ -128,7 +132,7 @@ class Marks:
     def _reason_to_write(self, marks: _Marks, now: float) -> str:
         """A pod that `filter` turned away is woken instead: kube-scheduler then quotes the reason, and it stays."""
         pod = marks.pod
-        if not marks.reason or marks.reason.rstrip(".") in pod.refusal or pod.gates or pod.group_gate:
+        if not marks.reason or marks.in_condition or pod.gates or pod.group_gate:
             marks.untold_since = marks.restore_at = None
             return ""
         ours = f"{subject(pod.group_key)} "

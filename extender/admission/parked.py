@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from extender.admission.group import Group, State
 from extender.cache.changes import Changes
 from extender.cache.cluster import Cache
+from extender.cache.filing import unfile
 from extender.model.constraints import PodSelector
 from extender.model.dra import ClaimKey
 from extender.model.frozen import Amounts, FrozenMap
@@ -14,7 +15,6 @@ from extender.model.placement import Verdict
 from extender.model.pod import Pod
 from extender.selectors.labels import selects_pod
 
-K = TypeVar("K")
 Needs = FrozenMap[Amounts, int]  # how many members ask for each
 
 
@@ -58,9 +58,8 @@ class Parked:
 
     def discard(self, group: Group) -> None:
         if filing := self._filings.pop(group, None):
-            _discard(self._by_needs, filing.needs, group)
-            for selector in filing.selectors:
-                _discard(self._by_selector, selector, group)
+            unfile(self._by_needs, [filing.needs], group)
+            unfile(self._by_selector, filing.selectors, group)
             self._with_volumes.discard(group)
             self._with_seats.discard(group)
             self._with_devices.pop(group, None)
@@ -91,7 +90,7 @@ class Parked:
 
     def given_room(self, freed: Mapping[str, Counter[str] | None]) -> Iterator[tuple[set[Group], frozenset[str]]]:
         """Groups, and the nodes that may take more of their members than before."""
-        for needs, groups in self._by_needs.items() if freed else ():
+        for needs, groups in self._by_needs.items():
             if nodes := frozenset(node for node, amounts in freed.items() if self._gains(needs, node, amounts)):
                 yield groups, nodes
 
@@ -112,9 +111,3 @@ class Parked:
 
 def refused_as(group: Group, verdict: Verdict) -> bool:
     return group.state is State.REFUSED and group.outcome is not None and group.outcome.verdict is verdict
-
-
-def _discard(index: dict[K, set[Group]], key: K, group: Group) -> None:
-    index[key].discard(group)
-    if not index[key]:
-        del index[key]

@@ -1,16 +1,15 @@
 """Finds the few tenants that matter to a pod's affinity, spread and host ports, without a scan of all of them."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
+from extender.cache.filing import unfile
 from extender.model.constraints import AffinityTerm, PodSelector
 from extender.model.dra import ClaimKey
 from extender.model.frozen import Labels
 from extender.model.placement import Tenant
 from extender.model.pod import Pod
 from extender.selectors.labels import selects_pod
-
-H = TypeVar("H", bound=Hashable)
 
 
 class _Claim(NamedTuple):
@@ -35,8 +34,8 @@ class Neighbours:
     def remove(self, tenant: Tenant) -> None:
         uid = tenant.pod.uid
         del self._tenants[uid]
-        _unfile(self._filed, self._headings(tenant), uid)
-        _unfile(self._repelling, tenant.pod.demand.anti_affinity, uid)
+        unfile(self._filed, self._headings(tenant), uid)
+        unfile(self._repelling, tenant.pod.demand.anti_affinity, uid)
 
     def of(self, pods: list[Pod], namespaces: Mapping[str, Labels]) -> list[Tenant]:
         """At least the tenants that these pods' rules pick, that repel them, or that share a port or claim."""
@@ -97,10 +96,3 @@ def _may_select(selector: PodSelector, spaces: set[str], carried: set[tuple[str,
     if selector.labels is None or (selector.namespace_labels is None and spaces.isdisjoint(selector.namespaces)):
         return False
     return all(any((key, v) in carried for v in values) for key, how, values in selector.labels if how == "In")
-
-
-def _unfile(index: dict[H, set[str]], headings: Iterable[H], uid: str) -> None:
-    for heading in set(headings):
-        index[heading].remove(uid)
-        if not index[heading]:
-            del index[heading]

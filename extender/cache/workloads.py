@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from cachetools import LRUCache
 
+from extender.cache.filing import unfile
 from extender.cache.sizing import Sizing, filed_under
 from extender.model.membership import NO_ORIGIN, Ref
 from extender.model.pod import Marking, Pod
@@ -78,9 +79,6 @@ class Workloads:
 
 
 def _refile(index: dict[Ref, set[V]], value: V, before: Set[Ref], after: Set[Ref]) -> None:
-    for ref in before - after:
-        index[ref].discard(value)
-        if not index[ref]:
-            del index[ref]
+    unfile(index, before - after, value)
     for ref in after - before:
         index.setdefault(ref, set()).add(value)

@@ -7,14 +7,7 @@ from itertools import count
 
 from extender.exports.allocation import binding_annotations
 from extender.exports.holds import hold_annotations
-from extender.kube.calls import (
-    BINDINGS_AT_ONCE,
-    CONFLICT,
-    GONE,
-    UNAUTHORIZED,
-    pause,
-    pod_path,
-)
+from extender.kube.calls import BINDINGS_AT_ONCE, CONFLICT, GONE, UNAUTHORIZED, pause, pod_path
 from extender.kube.client import Api, ApiError
 from extender.model import names
 from extender.model.json import Json

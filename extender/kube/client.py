@@ -52,9 +52,9 @@ class Api:
     async def create(self, path: str, body: Json, query: Query | None = None) -> Json:
         return await self._call("POST", path, body, query)
 
-    async def get_encoded(self, path: str, content_type: str) -> bytes:
+    async def get_encoded(self, path: str, content_type: str, query: Query | None = None) -> bytes:
         timeout = aiohttp.ClientTimeout(total=REQUEST_TIMEOUT)
-        async with self._open("GET", path, None, None, JSON, timeout, accept=content_type) as response:
+        async with self._open("GET", path, None, query, JSON, timeout, accept=content_type) as response:
             return await response.read()
 
     async def replace(self, path: str, body: Json | bytes, content_type: str = JSON) -> Json:
@@ -95,9 +95,8 @@ class Api:
         return [item async for _, batch in self.pages(path, query) for item in batch]
 
     async def _page(self, path: str, query: Query) -> Page:
-        timeout = aiohttp.ClientTimeout(total=REQUEST_TIMEOUT)
-        async with self._open("GET", path, None, query, JSON, timeout) as response:
-            return decode_page(await response.read())
+        with _answered("GET", path):
+            return decode_page(await self.get_encoded(path, JSON, query))
 
     async def lines(self, path: str, query: Query, silence: float) -> AsyncGenerator[Json, None]:
         """A stream of JSON lines, given up after `silence` seconds without a byte."""

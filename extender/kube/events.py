@@ -5,11 +5,7 @@ import logging
 from datetime import UTC, datetime
 
 from extender.admission.effects import Announce
-from extender.kube.calls import (
-    CONFLICT,
-    EVENTS_AT_ONCE,
-    pause,
-)
+from extender.kube.calls import CONFLICT, EVENTS_AT_ONCE, pause
 from extender.kube.client import Api, ApiError
 from extender.model.json import Json
 from extender.model.pod import Pod

@@ -4,13 +4,7 @@ import asyncio
 import logging
 
 from extender.admission.effects import Mark
-from extender.kube.calls import (
-    CONFLICT,
-    GONE,
-    MARKS_AT_ONCE,
-    POOLS_AT_ONCE,
-    pod_path,
-)
+from extender.kube.calls import CONFLICT, GONE, MARKS_AT_ONCE, POOLS_AT_ONCE, pod_path
 from extender.kube.client import JSON_PATCH, STRATEGIC_PATCH, Api, ApiError
 from extender.model import names
 from extender.model.json import Json

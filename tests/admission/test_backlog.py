@@ -1,6 +1,7 @@
 """Hundreds of waiting pods must not slow down or displace the one whose turn it is."""
 
 import random
+from functools import partial
 
 import pytest
 
@@ -10,7 +11,7 @@ from extender.model.placement import Verdict
 from extender.placement.budget import Budget
 from extender.placement.search import search
 from tests.admission.simulation import Simulation
-from tests.makers import group, node, pod
+from tests.makers import drawn_asks, group, node, pod
 
 FULL = "0/1 nodes are available: 1 Insufficient nvidia.com/gpu."
 
@@ -85,11 +86,7 @@ def test_room_that_nobody_was_short_of_costs_no_search():
 @pytest.mark.parametrize("seed", range(150))
 def test_no_group_stays_refused_once_it_fits(seed):
     draw = random.Random(seed)
-
-    def asks(most):
-        ports = [80] if draw.random() < 0.1 else ()
-        return {"cpu": draw.randint(1, most), "memory": f"{draw.randint(1, most)}Gi", "ports": ports}
-
+    asks = partial(drawn_asks, draw, 1, port_chance=0.1)
     tenants = [pod(f"t{index}", on=f"n{index % 3}", **asks(3)) for index in range(15)]
     sim = Simulation([node(f"n{index}", cpu=10, memory="10Gi", pods=6) for index in range(3)], tenants)
     for name in "abc":

@@ -1,12 +1,13 @@
 """Who is evicted for whom."""
 
 import random
+from functools import partial
 
 import pytest
 
 from tests import dra
 from tests.admission.simulation import Simulation
-from tests.makers import HOST, apart, device, group, node, nvidia_labels, pod, pool
+from tests.makers import HOST, apart, device, drawn_asks, group, node, nvidia_labels, pod, pool
 
 
 def nodes(count, gpus=8):
@@ -161,11 +162,7 @@ def test_whoever_preempts_then_starts_and_no_group_is_broken(seed):
 @pytest.mark.parametrize("seed", range(100))
 def test_a_group_preempts_whenever_it_would_fit_without_the_lower_pods(seed):
     rng = random.Random(seed)
-
-    def asks(most):
-        ports = [80] if rng.random() < 0.15 else ()
-        return {"cpu": rng.randint(0, most), "memory": f"{rng.randint(0, most)}Gi", "ports": ports}
-
+    asks = partial(drawn_asks, rng, 0, port_chance=0.15)
     cluster = [node(f"n{index}", cpu=10, memory="10Gi", pods=rng.choice([5, 20])) for index in range(3)]
     tenants = [pod(f"t{i}", on=f"n{i % 3}", priority=rng.choice([0, 0, 20]), **asks(3)) for i in range(12)]
     shapes, size = [asks(6), asks(6)], rng.randint(1, 5)

@@ -7,6 +7,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from extender.kube.connection import connect
+from tests.makers import kubeconfig
 
 
 def answering(name):
@@ -32,13 +33,7 @@ async def test_the_proxy(tmp_path, monkeypatch, in_environment, exempt, in_kubec
         via = f"http://127.0.0.1:{proxy.port}"
         monkeypatch.setenv("http_proxy", via if in_environment else "")
         monkeypatch.setenv("no_proxy", exempt)
-        cluster = {"server": f"http://127.0.0.1:{server.port}"} | ({"proxy-url": via} if in_kubeconfig else {})
-        config = {
-            "current-context": "c",
-            "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
-            "clusters": [{"name": "c", "cluster": cluster}],
-            "users": [{"name": "u", "user": {"token": "t"}}],
-        }
+        config = kubeconfig(server.port, **({"proxy-url": via} if in_kubeconfig else {}))
         (tmp_path / "config").write_text(json.dumps(config))
         async with connect(tmp_path / "config") as api:
             assert await api.get("/who") == {"by": expected, "token": "Bearer t"}

@@ -11,6 +11,7 @@ from extender.kube import watch
 from extender.kube.client import BATCH_SIZE
 from extender.kube.connection import connect
 from extender.kube.watch import Watch
+from tests.makers import kubeconfig
 
 
 def item(name, version="1"):
@@ -54,12 +55,7 @@ def follow(tmp_path):
         app = web.Application()
         app.router.add_get("/{collection}", answer)
         async with TestServer(app) as server:
-            config = {
-                "current-context": "c",
-                "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
-                "clusters": [{"name": "c", "cluster": {"server": f"http://127.0.0.1:{server.port}"}}],
-                "users": [{"name": "u", "user": {"token": "t"}}],
-            }
+            config = kubeconfig(server.port)
             (tmp_path / "config").write_text(json.dumps(config))
             async with connect(tmp_path / "config") as api:
                 following = Watch(api, paths, names, optional=optional)

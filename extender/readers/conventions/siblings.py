@@ -27,15 +27,18 @@ def read_pod_marking(metadata: Json, spec: Json, resources: Collection[str]) -> 
     annotations = {
         k: v for k, v in (metadata.get("annotations") or {}).items() if _is_mark(k) and k not in _WRITTEN_BY_MUSTER
     }
-    marked = metadata | {"labels": labels, "annotations": annotations}
+
+    def read() -> Marking:
+        return shared(read_markings(metadata | {"labels": labels, "annotations": annotations}, spec, resources))
+
     reads_spec = spec.get("schedulingGroup") or spec.get("workloadRef") or names.EXPECT in annotations
     if reads_spec or not all(isinstance(value, str) for value in annotations.values()):
-        return shared(read_markings(marked, spec, resources))
+        return read()
     owner, uid = read_controller(metadata)
     key = metadata.get("namespace"), tuple(labels.items()), tuple(annotations.items()), owner and owner.kind, *resources
     marking = _known.get(key)
     if marking is None:
-        marking = _known[key] = shared(read_markings(marked, spec, resources))
+        marking = _known[key] = read()
     origin = marking.origin
     if origin.workload and (origin.workload, origin.workload_uid) != (owner, uid):
         marking = _known[key] = shared(replace(marking, origin=replace(origin, workload=owner, workload_uid=uid)))
