@@ -132,10 +132,11 @@ async def test_sigterm_finishes_a_commit_and_releases_the_binds_that_wait(cluste
     slow, _ = cluster.api_calls.hold("POST .*/a-1/binding"), cluster.hold_bind("b-1")
     await cluster.create(*group("a", size=2), *group("b", size=2))
     await slow.hit()
-    await cluster.binds_waiting(2)
+    assert await cluster.bind_error("a-0") == ""
+    await cluster.binds_waiting(2)  # a-1 and b-0
     stopping = asyncio.create_task(cluster.muster.stop())
     await until(lambda: cluster.metric("muster_leader"), lambda leads: not leads)
     slow.release()
     await stopping
     assert {name for name, on in (await cluster.nodes_of_pods()).items() if on} == {"a-0", "a-1"}
-    await cluster.says("b-0", "Muster is shutting down")
+    assert (await cluster.bind_error("a-1"), await cluster.bind_error("b-0")) == ("", "Muster is shutting down")

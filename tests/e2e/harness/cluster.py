@@ -138,7 +138,7 @@ class Cluster:
 
     def hold_bind(self, name):
         """kube-scheduler accepts this pod, but its `bind` call does not reach Muster until `release()`."""
-        return self.verb_calls.hold("POST /bind", f'"PodName":"{name}"')
+        return self.verb_calls.hold(*_bind_call(name))
 
     # Asking
 
@@ -208,7 +208,13 @@ class Cluster:
 
         return (await until(lambda: self.api.get(f"{POOLS}/{name}"), shows))["status"]
 
+    async def bind_error(self, name):
+        """What Muster answers to the pod's first `bind` call: nothing, if it is bound."""
+        __tracebackhide__ = True
+        return (await self.verb_calls.replies(*_bind_call(name)))[0]["Error"]
+
     async def binds_waiting(self, count):
+        """Calls whose Binding is under way count too."""
         __tracebackhide__ = True
         await until(lambda: self.metric("muster_binds_waiting"), lambda waiting: waiting == count)
 
@@ -236,6 +242,10 @@ class Cluster:
 def reason_of(pod):
     conditions = pod["status"].get("conditions", ())
     return next((each.get("message", "") for each in conditions if each["type"] == "PodScheduled"), "")
+
+
+def _bind_call(name):
+    return "POST /bind", f'"PodName":"{name}"'
 
 
 def _group(pod):

@@ -17,11 +17,12 @@ FORWARDED_HEADERS = ("Accept", "Authorization", "Content-Type")
 EXPIRED = {"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old resource version"}}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Call:
     verb: str  # the HTTP method, or WATCH
     path: str
     body: bytes  # JSON with no spaces
+    reply: bytes | None = None  # once it is answered
 
     def matches(self, pattern, containing=""):
         """`pattern` is searched for in a line such as `POST /api/v1/namespaces/x/pods/y/binding`."""
@@ -67,6 +68,15 @@ class Proxy:
 
     def seen(self, pattern, containing=""):
         return [call for call in self.calls if call.matches(pattern, containing)]
+
+    async def replies(self, pattern, containing=""):
+        """The JSON replies to such calls, once there is one. Unlike a pod's condition, nothing overwrites them."""
+        __tracebackhide__ = True
+
+        async def replies():
+            return [orjson.loads(call.reply) for call in self.seen(pattern, containing) if call.reply]
+
+        return await until(replies)
 
     def fail(self, pattern, containing="", *, status=500, times=1):
         """Answer with an error, without passing the call on."""
@@ -123,6 +133,11 @@ class Proxy:
         compact = orjson.dumps(orjson.loads(body)) if body and "json" in request.content_type else body
         call = Call("WATCH" if "watch" in request.query else request.method, request.path, compact)
         self.calls.append(call)
+        response = await self._answer(call, request)
+        call.reply = getattr(response, "body", None)  # a watch's stream has none
+        return response
+
+    async def _answer(self, call, request):
         for fault in self._faults:
             if fault.hits < fault.times and call.matches(fault.pattern, fault.containing):
                 fault.hits += 1
