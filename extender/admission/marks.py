@@ -85,6 +85,8 @@ class Marks:
                 self.reminders.set(uid, now + REMIND_AFTER)
                 if not due.in_condition:  # the Event alone has it, as for a gated pod
                     yield Announce(due.pod, due.reason)
+            else:
+                due.announced = ""  # the Event will have gone if the same reason returns
         stale, self._stale = self._stale | dict.fromkeys(self.timers.expired(now)), {}
         for marks in filter(None, map(self._pods.get, stale)):
             if marks.reason and marks.reason != marks.announced:

@@ -67,6 +67,20 @@ class ClaimWrites:
             return False
         return True
 
+    async def unmark(self, claim: ResourceClaim) -> None:
+        """Of a claim with no allocation. If it has changed meanwhile, the cache learns how."""
+        try:
+            async with self._writing:
+                try:
+                    await self._set_mark(claim, None)
+                except ApiError as error:
+                    if error.status != CONFLICT:
+                        raise
+                    self._read(await self._api.get(_path(claim)))
+        except ApiError as error:
+            if error.status != GONE:
+                raise
+
     async def _allocate(self, claim: ResourceClaim, order: ClaimOrder) -> str:
         if claim.uid != order.claim.uid or claim.deleting:
             return f"ResourceClaim {claim.name} was deleted"

@@ -1,26 +1,34 @@
 """Shuts out the late writes of an earlier Muster, whether it was deposed or killed.
 
-Its Bindings carry the pod's resourceVersion, so touching the pod makes them fail. The touch states the new term, so a
-Muster that reads the pod again learns that it no longer leads.
+Its Bindings and allocations carry a resourceVersion, so touching the pod or the claim makes them fail. A pod's touch
+states the new term, so a Muster that reads the pod again learns that it no longer leads.
 """
 
 import asyncio
 import logging
+import time
+from collections.abc import Awaitable, Callable, Iterable
 from itertools import count
+from typing import TypeVar
 
 from extender.kube.calls import CONFLICT, GONE, pause, pod_path
+from extender.kube.claims import ClaimWrites
 from extender.kube.client import Api, ApiError
 from extender.model import names
+from extender.model.dra import ResourceClaim
 from extender.model.pod import NO_TERM, Pod
 from extender.readers.kinds import POD
 from extender.readers.pods import read_pod
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T", Pod, ResourceClaim)
+
 REPLACED = 422  # the name belongs to a pod with another UID
+LONGEST_FLIGHT = 90.0  # the API server ends a request after 60 s, unless its --request-timeout says otherwise
 
 
-async def fence(api: Api, scheduler_names: frozenset[str], term: int, instance: str) -> None:
+async def fence_pods(api: Api, scheduler_names: frozenset[str], term: int, instance: str) -> None:
     """Returns only when it is done. List again afterwards: a Binding may have landed just before."""
     touching = asyncio.Semaphore(32)
 
@@ -33,19 +41,47 @@ async def fence(api: Api, scheduler_names: frozenset[str], term: int, instance: 
             if error.status not in (GONE, CONFLICT, REPLACED):
                 raise
 
-    for attempt in count():
+    await _touch_all("pod", await _exposed_pods(api, scheduler_names), touch)
+
+
+async def fence_claims(writes: ClaimWrites, claims: Iterable[ResourceClaim]) -> None:
+    """`claims` are freshly listed. An allocation follows the mark, so only one that has the mark alone can get one."""
+    await _touch_all("ResourceClaim", [one for one in claims if one.marked and not one.allocation], writes.unmark)
+
+
+async def _exposed_pods(api: Api, scheduler_names: frozenset[str]) -> list[Pod]:
+    attempts = count()
+    while True:
         try:
-            for name in sorted(scheduler_names):
-                unbound = await api.items(POD.path, {"fieldSelector": f"spec.nodeName=,spec.schedulerName={name}"})
-                exposed = [pod for pod in map(read_pod, unbound) if _may_be_in_flight(pod)]
-                for failure in filter(None, await asyncio.gather(*map(touch, exposed), return_exceptions=True)):
-                    raise failure
-            return
+            queries = ({"fieldSelector": f"spec.nodeName=,spec.schedulerName={name}"} for name in scheduler_names)
+            unbound = [read_pod(raw) for query in queries for raw in await api.items(POD.path, query)]
+            return list(filter(_may_be_in_flight, unbound))
         except ApiError as error:
             log.warning("cannot fence an earlier Muster's writes yet: %s", error)
-            await asyncio.sleep(pause(attempt, error))
+            await asyncio.sleep(pause(next(attempts), error))
 
 
 def _may_be_in_flight(pod: Pod) -> bool:
     """A gated pod is steered before its gate is lifted."""
     return bool(pod.plan) or not (pod.at_rest or ((pod.gates or pod.group_gate) and pod.term == NO_TERM))
+
+
+async def _touch_all(kind: str, exposed: list[T], touch: Callable[[T], Awaitable[None]]) -> None:
+    """One that cannot be touched is outwaited, so that one namespace's webhook does not stop the whole cluster."""
+    deadline = time.monotonic() + LONGEST_FLIGHT
+
+    async def persist(one: T) -> None:
+        name = f"{kind} {one.namespace}/{one.name}"
+        for attempt in count():
+            try:
+                await touch(one)
+                return
+            except ApiError as error:
+                if time.monotonic() >= deadline:
+                    log.warning("going on without fencing %s: any earlier write to it has timed out by now", name)
+                    return
+                if not attempt:
+                    log.warning("cannot fence %s yet, which may take %g s: %s", name, LONGEST_FLIGHT, error)
+                await asyncio.sleep(pause(attempt, error))
+
+    await asyncio.gather(*map(persist, exposed))

@@ -85,7 +85,7 @@ class Watch:
         await self._listed.wait()
 
     async def _list_and_follow(self) -> None:
-        delay = FIRST_RETRY
+        delay, fault = FIRST_RETRY, ""
         while True:
             try:
                 if self._version is None:
@@ -93,7 +93,7 @@ class Watch:
                     self._listed.set()
                     self._heard = time.monotonic()
                 await (self._follow() if self._served else asyncio.sleep(UNSERVED_POLL))
-                delay, self._heard = FIRST_RETRY, time.monotonic()
+                delay, fault, self._heard = FIRST_RETRY, "", time.monotonic()
             except ApiError as error:
                 # A restored or lagging API server answers "too large" for a version that it has not reached.
                 if error.status == EXPIRED or "Too large resource version" in str(error):
@@ -101,7 +101,8 @@ class Watch:
                     self._version = None
                 elif error.status == NOT_SERVED and self._version is not None:
                     self._version = None
-                else:
+                elif str(error) != fault:
+                    fault = str(error)
                     log.warning("cannot watch %s: %s", self._path, error)
                 await asyncio.sleep(max(delay, error.retry_after))
                 delay = min(delay * 2, LAST_RETRY)

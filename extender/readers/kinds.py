@@ -47,6 +47,7 @@ class Kind:
     read: Callable[[Json], Any]
     store: Callable[[Cache, Any, Any], None]
     optional: bool = False  # the API server need not serve it
+    dispensable: bool = False  # nothing is granted twice without it, so a fault in it must not stop the rest
     older_paths: tuple[str, ...] = ()  # of other API versions, tried in turn
     spec_only: bool = False  # `read` is skipped while the generation and an agent's readings stay the same
 
@@ -70,15 +71,14 @@ def _owner_kind(name: str, api_version: str) -> Kind:
 
 def _operator_kind(name: str, api_version: str, schema: TypeAdapter[Any], read: Callable[[Json], Any]) -> Kind:
     path = f"/apis/{api_version}/{name.lower()}s"
-    return Kind(name, path, schema, partial(by_ref, name), read, Cache.set_workload, optional=True)
+    return Kind(name, path, schema, partial(by_ref, name), read, Cache.set_workload, optional=True, dispensable=True)
 
 
 def _pod_group_kind(name: str, *versions: str) -> Kind:
     path, *older = (f"/apis/{name.partition('.')[2]}/{version}/podgroups" for version in versions)
     key, read = partial(by_ref, name), partial(read_pod_group, name)
-    return Kind(
-        name, path, pod_groups.POD_GROUP, key, read, Cache.set_pod_group, optional=True, older_paths=tuple(older)
-    )
+    schema, store = pod_groups.POD_GROUP, Cache.set_pod_group
+    return Kind(name, path, schema, key, read, store, optional=True, dispensable=True, older_paths=tuple(older))
 
 
 OWNERS = (

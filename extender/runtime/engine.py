@@ -18,7 +18,7 @@ from extender.kube.claims import ClaimWrites
 from extender.kube.client import Api
 from extender.kube.events import Events
 from extender.kube.evictions import Evictions
-from extender.kube.fence import fence
+from extender.kube.fence import fence_claims, fence_pods
 from extender.kube.lease import Election, Lease
 from extender.kube.pod_groups import PodGroupWrites
 from extender.kube.statuses import StatusWrites
@@ -96,7 +96,7 @@ class Engine:
                 if self._lease:
                     following.create_task(self._lease.run())
                 else:
-                    await self._fence(0)  # before the first list, which then needs no second
+                    await self._fence_pods(0)  # before the first list, which then needs no second
                 self._means.searcher.submit(_load_solver)
                 await self._watches.start(following)
                 gc.freeze()  # or each full collection would walk the whole cache while `filter` waits
@@ -117,16 +117,19 @@ class Engine:
             log.warning("standing by: the Lease has passed on, or cannot be confirmed")
 
     async def _take_over(self, number: int) -> None:
-        await self._fence(number)
+        await self._fence_pods(number)
         await self._watches.list_grants_again()
-        if not self._draining:
-            log.info("leading, in term %d", number)
-            await self._lead(number)
+        await self._lead(number)
 
-    async def _fence(self, number: int) -> None:
-        await fence(self._api, self._settings.scheduler_names, number, self._new_instance())
+    async def _fence_pods(self, number: int) -> None:
+        await fence_pods(self._api, self._settings.scheduler_names, number, self._new_instance())
 
     async def _lead(self, number: int) -> None:
+        await fence_claims(self._means.claim_writes, self.cache.devices.claims.values())
+        if self._draining:
+            return
+        if self._lease:
+            log.info("leading, in term %d", number)
         self._term = Term(number, self._means, replace(self._settings, instance=self._new_instance()))
         self._standing_by = False
         try:

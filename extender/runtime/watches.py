@@ -1,12 +1,17 @@
 """One watch for each kind that Muster reads."""
 
 import asyncio
-from collections.abc import Mapping
+import logging
+from collections.abc import Iterable, Mapping
 
 from extender.kube.client import Api
 from extender.kube.pages import decode_pod, decode_whole
 from extender.kube.watch import Sink, Watch
-from extender.readers.kinds import KINDS, POD, RESOURCE_CLAIM
+from extender.readers.kinds import KINDS, POD, RESOURCE_CLAIM, Kind
+
+log = logging.getLogger(__name__)
+
+DISPENSABLE_WAIT = 5.0  # once the API server has shown that it can list the rest
 
 
 class Watches:
@@ -26,13 +31,22 @@ class Watches:
         }
 
     async def start(self, tasks: asyncio.TaskGroup) -> None:
-        """Returns once all are synced. Pods come last, or each would be filed again when its owner arrives."""
-        pods = self._by_kind[POD.name]
-        for wave in ([watch for watch in self._by_kind.values() if watch is not pods], [pods]):
-            for watch in wave:
-                tasks.create_task(watch.run())
-            for watch in wave:
-                await watch.synced.wait()
+        """Returns once synced. Pods come last, or each would be filed again when its owner arrives."""
+        others = [kind for kind in KINDS if kind is not POD]
+        for kind in others:
+            tasks.create_task(self._by_kind[kind.name].run())
+        await self._synced(kind for kind in others if not kind.dispensable)
+        try:
+            await asyncio.wait_for(self._synced(others), DISPENSABLE_WAIT)
+        except TimeoutError:
+            late = ", ".join(kind.name for kind in others if not self._by_kind[kind.name].synced.is_set())
+            log.warning("going on without %s until the API server lists them", late)
+        tasks.create_task(self._by_kind[POD.name].run())
+        await self._synced([POD])
+
+    async def _synced(self, kinds: Iterable[Kind]) -> None:
+        for kind in kinds:
+            await self._by_kind[kind.name].synced.wait()
 
     async def list_grants_again(self) -> None:
         await asyncio.gather(*(self._by_kind[kind.name].list_again() for kind in (POD, RESOURCE_CLAIM)))

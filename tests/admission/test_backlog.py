@@ -5,11 +5,13 @@ from functools import partial
 
 import pytest
 
-from extender.admission.effects import Milestone
+from extender.admission.effects import Announce, Milestone
 from extender.admission.group import State
+from extender.admission.marks import REMIND_AFTER, Marks
 from extender.model.placement import Verdict
 from extender.placement.budget import Budget
 from extender.placement.search import search
+from extender.readers.pods import read_pod
 from tests.admission.simulation import Simulation
 from tests.makers import drawn_asks, group, node, pod
 
@@ -146,6 +148,16 @@ def test_a_reason_that_only_the_event_has_is_told_again_before_the_event_expires
     sim.delete("gated-0")
     sim.wait(3700)
     assert len(sim.events) == 4
+
+
+def test_a_reason_that_returns_after_its_event_has_lapsed_is_told_again():
+    marks, gated = Marks("x"), read_pod(pod("p", schedulingGates=[{"name": "muster.sched/group"}]))
+    marks.observe(gated)
+    told = []
+    for now, reason in enumerate(["no room", "", "no room", "no room"]):
+        marks.explain(gated.uid, reason)
+        told.append(sum(isinstance(effect, Announce) for effect in marks.flush(now * REMIND_AFTER)))
+    assert told == [1, 0, 1, 1]
 
 
 def test_one_pass_over_a_long_line_keeps_its_order():

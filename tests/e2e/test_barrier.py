@@ -4,7 +4,11 @@ import json
 
 import pytest
 
+from extender.kube import fence
 from extender.kube.client import ApiError
+from extender.kube.connection import connect
+from extender.model import names
+from extender.sandbox import shipped
 from tests.e2e.harness.waiting import until
 from tests.makers import group, node, pod
 
@@ -92,7 +96,7 @@ async def test_a_crash_in_mid_commit_is_rolled_forward(cluster):
     await cluster.add_nodes(3, gpus=1)
     stuck = cluster.api_calls.hold("POST .*/g-2/binding")
     await cluster.submit(*group("g", size=3, gpus=1))
-    await until(lambda: bound_pods(cluster), lambda names: names == {"g-0", "g-1"})
+    await until(lambda: bound_pods(cluster), lambda bound: bound == {"g-0", "g-1"})
     cluster.muster.kill()
     await cluster.submit(pod("newcomer", gpus=1))
     stuck.release()
@@ -119,6 +123,21 @@ async def test_the_late_binding_of_a_pod_that_waited_and_was_never_steered_is_fe
     await cluster.settles({"waits": 1})
 
 
+async def test_a_pod_that_cannot_be_touched_is_outwaited_and_the_others_are_fenced(cluster, monkeypatch, caplog):
+    monkeypatch.setattr(fence, "LONGEST_FLIGHT", 0.2)
+    await cluster.submit(pod("guarded", schedulerName="absent"), pod("plain", schedulerName="absent"))
+    cluster.api_calls.fail("PATCH .*/guarded/status", status=403, times=10**6)
+    plane = cluster.rig.plane
+    token = await plane.token(shipped.NAMESPACE, shipped.SERVICE_ACCOUNT)
+    async with connect(plane.credentials.kubeconfig("fencer", cluster.api_calls.url, token)) as api:
+        await fence.fence_pods(api, frozenset({"absent"}), 7, "x")
+    terms = {
+        name: each["metadata"].get("annotations", {}).get(names.TERM) for name, each in (await cluster.pods()).items()
+    }
+    assert terms == {"guarded": None, "plain": "7-x"}
+    assert f"going on without fencing pod {cluster.namespace}/guarded" in caplog.text
+
+
 async def test_a_bind_timeout_lets_another_group_go_first(cluster):
     await cluster.redeploy("--bind-timeout=2s")
     await cluster.add_nodes(4, gpus=1)
@@ -126,7 +145,7 @@ async def test_a_bind_timeout_lets_another_group_go_first(cluster):
     await cluster.submit(*group("g", size=3, gpus=1))
     await slow.hit()
     await cluster.submit(*group("next", size=2, gpus=1))
-    await until(lambda: bound_pods(cluster), lambda names: names == {"next-0", "next-1"})
+    await until(lambda: bound_pods(cluster), lambda bound: bound == {"next-0", "next-1"})
     assert await cluster.metric("muster_bind_timeouts_total") >= 1
 
     slow.release()

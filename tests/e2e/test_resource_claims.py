@@ -1,11 +1,15 @@
 """Native ResourceClaims, with the partitionable-devices and consumable-capacity gates on."""
 
+import asyncio
+import json
 import random
 from collections import Counter
 
 import pytest
 
 from benchmarks.mig import PROFILES, full_card
+from extender.kube.client import ApiError
+from extender.readers.dra.claims import FIELD_MANAGER
 from tests.dra import (
     DRIVER,
     allocated_to,
@@ -193,6 +197,63 @@ async def test_killed_half_way_through_the_bindings_the_bound_pod_keeps_its_devi
     await cluster.settles({"g": 2})
     assert await cluster.api.get(path(cluster, "g-0")) == before
     assert await granted(cluster) == [("n0", "gpu-0"), ("n0", "gpu-1")]
+
+
+async def killed_with_an_allocation_in_flight(cluster):
+    """The next Muster is starting, and its touch of the claim is held. Returns the late write, and how to go on."""
+    await cards(cluster, 1)
+    writing = "PATCH .*/resourceclaims/c/status"
+    late = cluster.api_calls.hold(writing)
+    await cluster.create(resource_claim("c"), pod("p", **using("c")))
+    await late.hit()
+    cluster.muster.kill()
+    [write] = cluster.api_calls.seen(writing)
+    cluster.api_calls.reset()
+    await cluster.remove("p")
+    await cluster.create(resource_claim("d"), pod("q", **using("d")))
+    touch = cluster.api_calls.hold("PATCH .*/resourceclaims/c$")
+    starting = asyncio.create_task(cluster.muster.start())
+    await touch.hit()
+    await until(lambda: cluster.metric("muster_leader"), lambda leads: not leads, hold=HOLD)
+
+    async def go_on():
+        touch.release()
+        await starting
+
+    return lambda: cluster.api.patch(f"{write.path}?fieldManager={FIELD_MANAGER}", json.loads(write.body)), go_on
+
+
+async def test_the_late_allocation_of_a_killed_muster_fails_once_the_next_one_grants(cluster):
+    late_write, go_on = await killed_with_an_allocation_in_flight(cluster)
+    await go_on()
+    with pytest.raises(ApiError, match="modified"):
+        await late_write()
+    await cluster.settles({"q": 1})
+    await nothing_is_left(cluster, but=["d"])
+
+
+async def test_a_late_allocation_that_lands_before_the_fence_is_cleared_before_its_device_is_granted(cluster):
+    late_write, go_on = await killed_with_an_allocation_in_flight(cluster)
+    await late_write()
+    await go_on()
+    await until(lambda: allocations(cluster), lambda held: "d" in held)
+    assert await granted(cluster) == [("n0", "gpu-0")]
+    await cluster.settles({"q": 1})
+
+
+async def test_an_allocation_that_is_being_cleared_is_not_taken_up_again(cluster):
+    await cards(cluster, 1)
+    binding = cluster.api_calls.hold("POST .*/binding")
+    await cluster.create(resource_claim("c"), pod("p", **using("c")))
+    await binding.hit()
+    cluster.muster.kill()
+    cluster.api_calls.reset()
+    sweep = cluster.api_calls.hold("PATCH .*/resourceclaims/c/status", '"allocation":null')
+    await cluster.muster.start()
+    await until(lambda: cluster.events("GroupWaiting"), lambda events: "to be cleared" in str(events))
+    sweep.release()
+    await cluster.settles({"p": 1})
+    assert await granted(cluster) == [("n0", "gpu-0")]
 
 
 async def test_a_member_deleted_while_claims_are_written_leaves_nothing_behind(cluster):

@@ -2,6 +2,8 @@
 
 from collections import Counter
 
+from extender.model.workload import VOLCANO_GROUP
+from extender.runtime.watches import DISPENSABLE_WAIT
 from tests.e2e.harness.waiting import HOLD, until
 from tests.makers import group, pod
 from tests.workloads import (
@@ -100,6 +102,19 @@ async def test_under_volcanos_name_a_pod_group_is_enqueued_before_it_has_pods(cl
     await cluster.settles({"p": 1})
     await cluster.finish("p")
     await status_shows(cluster, VOLCANO, "g", phase="Completed", succeeded=1)
+
+
+async def test_pod_groups_that_cannot_be_listed_stop_only_their_own_pods(cluster):
+    await install(cluster, crd(VOLCANO, "PodGroup"))
+    await cluster.create(pod_group(VOLCANO, "g", minMember=1))
+    broken = cluster.api_calls.fail(f"GET /apis/{VOLCANO}/podgroups", status=500, times=10**6)
+    await cluster.restart(cluster.muster)
+    await cluster.add_nodes(1)
+    await cluster.submit(marked("p", {"scheduling.k8s.io/group-name": "g"}), pod("plain"))
+    await cluster.settles({"plain": 1, "p": 0})
+    assert await cluster.metric("muster_watch_staleness_seconds", kind=VOLCANO_GROUP) >= DISPENSABLE_WAIT
+    broken.release()
+    await cluster.settles({"plain": 1, "p": 1})
 
 
 async def test_a_job_set_is_one_group_across_its_jobs(cluster):

@@ -131,6 +131,12 @@ async def test_an_optional_kind_that_is_not_served_is_empty_and_logged_once(foll
     assert (names, names.synced, caplog.text.count("does not serve")) == (set(), True, 1)
 
 
+async def test_a_fault_is_logged_once_for_as_long_as_it_lasts(follow, monkeypatch, caplog):
+    monkeypatch.setattr(watch, "FIRST_RETRY", 0)
+    await follow(500, 500, page("a"), b"", 500, 500)
+    assert caplog.text.count("cannot watch") == 2
+
+
 async def test_a_kind_that_is_needed_is_waited_for(follow):
     names, _ = await follow(404)
     assert not names.synced

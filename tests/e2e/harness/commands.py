@@ -69,6 +69,7 @@ async def muster(folder, *arguments, python=sys.executable, **environment):
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
         start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # the tests themselves may run under nohup
     )
     try:
         yield Command(process, scratch)

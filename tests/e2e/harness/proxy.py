@@ -61,6 +61,7 @@ class Proxy:
         self._swallowed = set()
 
     def reset(self):
+        """End every fault. Calls that are held are lost."""
         for fault in self._faults:
             fault.release()
         self._faults.clear()
@@ -91,7 +92,7 @@ class Proxy:
 
         async def answer(request, fault):
             await fault.released.wait()
-            return await self._forward(request)
+            return await self._forward(request) if any(fault is one for one in self._faults) else _hang_up(request)
 
         return self._add(Fault(pattern, containing, math.inf, answer))
 
