@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import psutil
 import pytest
@@ -37,6 +38,16 @@ def test_unlike_cards_keep_their_own_memory_and_model():
     assert spec["attributes"] == {"vendor": "nvidia", "driverVersion": "550.54.15", "cudaVersion": "12.4"}
     readings = json.loads(run.json["metadata"]["annotations"]["muster.sched/readings"])["cards"]["GPU-a"]
     assert (readings["framebuffer"]["used"], readings["bar1"]["total"]) == (100 << 20, 256 << 20)
+
+
+def test_an_h200_under_load_reads_as_nvml_reported_it():
+    """Captured with 32 GiB allocated. Its serial number and identifiers are zeroed."""
+    run = measure(Path(__file__).with_name("h200.xml").read_text())
+    [one] = run.json["spec"]["devices"]
+    assert (one["attributes"]["model"], one["attributes"]["migCapable"]) == ("nvidia-h200", True)
+    [use] = json.loads(run.json["metadata"]["annotations"]["muster.sched/readings"])["cards"].values()
+    assert (use["framebuffer"]["total"], use["bar1"]["total"]) == (150_754_820_096, 274_877_906_944)
+    assert use["framebuffer"]["used"] == pytest.approx(34_912_141_312, abs=2**20)  # nvidia-smi rounds to MiB
 
 
 def test_a_card_in_mig_mode_offers_only_its_instances():
