@@ -1,9 +1,10 @@
 """Create objects of any kind, as people write them or as `kubectl get` printed them from another cluster."""
 
 import asyncio
+import re
 from collections.abc import Iterable
 
-from extender.kube.client import Api, ApiError
+from extender.kube.client import Api, ApiError, Query
 from extender.model.errors import InputError
 from extender.model.json import Json
 from extender.readers.files import Document
@@ -16,7 +17,8 @@ FINISHED = ("Succeeded", "Failed")
 KUBELET_MAX_PODS = "110"
 NOT_FOUND = 404
 _STRICT = {"fieldValidation": "Strict"}  # or a misspelt field of a pool is dropped without a word
-DISCOVERY_POLL, DISCOVERY_TRIES = 0.05, 600
+PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
+LAG_POLL, LAG_TRIES = 0.05, 600  # for the API server's own caches
 
 
 class Objects:
@@ -39,8 +41,23 @@ class Objects:
             root += f"/namespaces/{body['metadata'].get('namespace') or 'default'}"
         return f"{root}/{resource['name']}"
 
-    async def create(self, body: Json) -> Json:
-        return await self._api.create(await self.collection(body), body)
+    async def create(self, body: Json, query: Query | None = None) -> Json:
+        collection = await self.collection(body)
+        for _ in range(LAG_TRIES):
+            try:
+                return await self._api.create(collection, body, query)
+            except ApiError as error:
+                if not await self._admission_lags(error):
+                    raise
+            await asyncio.sleep(LAG_POLL)
+        return await self._api.create(collection, body, query)
+
+    async def _admission_lags(self, error: ApiError) -> bool:
+        """It looks for a pod's PriorityClass in a cache, and never in the store."""
+        missed = re.search(r"no PriorityClass with name (\S+) was found", str(error))
+        if not missed:
+            return False
+        return any(one["metadata"]["name"] == missed[1] for one in await self._api.items(PRIORITY_CLASSES))
 
     async def load(self, documents: Iterable[Document]) -> None:
         """Create them all, and any namespace that they need. A refusal names the document's place."""
@@ -60,9 +77,7 @@ class Objects:
             await self._api.create("/api/v1/namespaces", {"metadata": {"name": namespace}})
             namespaces.add(namespace)
         collection = await self.collection(body)
-        created = await self._api.create(
-            collection, body, _STRICT if str(body["apiVersion"]).startswith(GROUP) else None
-        )
+        created = await self.create(body, _STRICT if str(body["apiVersion"]).startswith(GROUP) else None)
         name = created["metadata"]["name"]
         if kind == "Namespace":
             namespaces.add(name)
@@ -78,11 +93,11 @@ class Objects:
         kind = definition["names"]["kind"]
         for version in (f"{definition['group']}/{each['name']}" for each in definition["versions"] if each["served"]):
             self._resources.pop((version, kind), None)
-            for _ in range(DISCOVERY_TRIES):
+            for _ in range(LAG_TRIES):
                 await self._discover(f"/apis/{version}", version)
                 if (version, kind) in self._resources:
                     break
-                await asyncio.sleep(DISCOVERY_POLL)
+                await asyncio.sleep(LAG_POLL)
             else:
                 raise InputError(f"the API server did not come to serve {kind} in {version}")
 

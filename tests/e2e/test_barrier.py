@@ -9,6 +9,7 @@ from extender.kube.client import ApiError
 from extender.kube.connection import connect
 from extender.model import names
 from extender.sandbox import shipped
+from tests.e2e.harness.objects import priority
 from tests.e2e.harness.waiting import until
 from tests.makers import group, node, pod
 
@@ -30,8 +31,7 @@ async def test_no_member_is_bound_until_all_have_arrived_and_their_room_is_kept(
     await cluster.add_nodes(3, gpus=1)
     slow = await gather_all_but_one(cluster)
     # Of higher priority, so that nominations do not keep it out. It must not evict the group once that is bound.
-    first = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "first-in-line"}}
-    await cluster.create(first | {"value": 10, "preemptionPolicy": "Never"})
+    await cluster.create(priority("first-in-line", 10, preemptionPolicy="Never"))
     await cluster.submit(pod("intruder", gpus=1, priorityClassName="first-in-line"))
     await cluster.says("intruder", "nodes are available")
     assert await bound_pods(cluster) == set()

@@ -7,6 +7,7 @@ import pytest
 from extender.sandbox.control_plane import control_plane
 from tests.e2e.faults.checker import Checker
 from tests.e2e.faults.run import PODS, fault_run
+from tests.e2e.harness.objects import priority
 from tests.e2e.harness.proxy import open_proxy
 from tests.e2e.harness.replicas import own_hostname_prefix, start_replicas
 from tests.e2e.harness.waiting import until
@@ -46,15 +47,7 @@ async def test_a_deposed_leader_stops_writing_and_its_late_binding_is_fenced():
         await until(first.leads, lambda leads: not leads)
 
         # The successor gives the last card to another pod, and then the old Binding arrives.
-        await plane.objects.create(
-            {
-                "apiVersion": "scheduling.k8s.io/v1",
-                "kind": "PriorityClass",
-                "metadata": {"name": "high"},
-                "value": 1,
-                "preemptionPolicy": "Never",
-            }
-        )
+        await plane.objects.create(priority("high", 1, preemptionPolicy="Never"))
         await plane.objects.create(pod("c", marks=ONE_CARD, priorityClassName="high"))
         writes = len(calls.seen("^(POST|PATCH|PUT) "))
         await first.kube_scheduler.stop()

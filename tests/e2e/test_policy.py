@@ -3,14 +3,11 @@
 import asyncio
 import itertools
 
+from tests.e2e.harness.objects import priority
 from tests.e2e.harness.waiting import until
 from tests.makers import group, node, pod
 
 RACK = {"topology-required": "rack"}
-
-
-def priority(name, value):
-    return {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": value}
 
 
 async def terminating(cluster):

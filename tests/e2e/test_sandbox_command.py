@@ -12,9 +12,12 @@ import psutil
 import pytest
 import yaml
 
+from extender.kube.client import ApiError
 from extender.kube.connection import connect
 from extender.sandbox import shipped
+from extender.sandbox.objects import Objects
 from tests.e2e.harness.commands import muster
+from tests.e2e.harness.objects import priority
 from tests.e2e.harness.waiting import until
 from tests.makers import group, node, pod
 
@@ -117,6 +120,19 @@ async def test_an_object_that_the_api_server_refuses_is_named_with_its_file(tmp_
         assert re.search(r"muster: nodes.yaml.*Node n0.*quantit", output)
         assert "Traceback" not in output
         await sandbox.leaves_nothing()
+
+
+async def test_a_pod_waits_for_admission_to_see_its_priority_class_only_if_that_exists(cluster):
+    plane = cluster.rig.plane
+    token = yaml.safe_load(plane.kubeconfig.read_text())["users"][0]["user"]["token"]
+    body = pod("p", namespace=cluster.namespace, priorityClassName="fresh")
+    async with connect(plane.credentials.kubeconfig("loader", cluster.api_calls.url, token)) as api:
+        with pytest.raises(ApiError, match="no PriorityClass") as refusal:
+            await Objects(api).create(body)
+        assert len(cluster.api_calls.seen("POST .*/pods$")) == 1
+        await cluster.create(priority("fresh", 7))
+        cluster.api_calls.fail("POST .*/pods$", status=403, times=2, message=str(refusal.value))
+        assert (await Objects(api).create(body))["spec"]["priority"] == 7
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="moves the cache with XDG_CACHE_HOME")

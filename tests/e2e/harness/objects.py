@@ -61,3 +61,8 @@ def claim(name, *, volume=None, storage_class="", access="ReadWriteOnce"):
 def mounts(*claims):
     """For `volumes=`."""
     return [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in claims]
+
+
+def priority(name, value, **fields):
+    kind = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
+    return kind | {"metadata": {"name": name}, "value": value, **fields}

@@ -79,11 +79,11 @@ class Proxy:
 
         return await until(replies)
 
-    def fail(self, pattern, containing="", *, status=500, times=1):
+    def fail(self, pattern, containing="", *, status=500, times=1, message="injected fault"):
         """Answer with an error, without passing the call on."""
 
         async def answer(request, fault):
-            return web.json_response({"kind": "Status", "code": status, "message": "injected fault"}, status=status)
+            return web.json_response({"kind": "Status", "code": status, "message": message}, status=status)
 
         return self._add(Fault(pattern, containing, times, answer))
 
