@@ -60,7 +60,7 @@ def rehearse(cache: Cache, search_budget: float, levels: tuple[str, ...], now: f
     while first := queue.first():
         job = queue.start(first)
         result = job.run()
-        queue.keep(first, result.kept)
+        queue.kept.keep(first, result.kept)
         first.outcome = replace(result.outcome, reason=result.outcome.reason + holds.mismatch(job.request.pods))
         for tenant in result.outcome.tenants:
             cache.reserve(tenant)

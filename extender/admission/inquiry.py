@@ -62,7 +62,7 @@ def entry_of(group: Group, queue: Queue) -> Entry:
         verdict, reason = None, group.wording("waits for Muster to plan it.")
     else:
         reason = ""
-    kept = queue.kept().get(group)
+    kept = queue.kept.by_group.get(group)
     return Entry(
         group.key,
         group.state,
@@ -91,8 +91,8 @@ def case_of(group: Group, queue: Queue, levels: tuple[str, ...]) -> Case | None:
     request = group.request(levels)
     if group.standing.missing:
         request = replace(request, quorum=min(group.standing.missing, len(request.members)))
-    snapshot = queue.view(request.pods, group.rank, every_claim=True)
-    return Case(snapshot, request, frozenset(other.key for other in queue.kept()))
+    snapshot = queue.kept.view(request.pods, group.rank, every_claim=True)
+    return Case(snapshot, request, frozenset(other.key for other in queue.kept.by_group))
 
 
 def find(groups: Iterable[Group], given: str) -> Group:

@@ -73,7 +73,7 @@ class Lifecycle:
             self._enqueue(group, now)
 
     def retry_helped(self, now: float) -> None:
-        self.queue.now = now
+        self.queue.kept.now = now
         while changes := self._cache.take_changes():
             self.sweeper.suspect(changes.claims)
             self._retry(self.queue.helped_by(changes), now)
@@ -103,7 +103,7 @@ class Lifecycle:
         if group.state is not State.SEARCHING:
             return  # its members changed meanwhile
         if outcome.verdict is Verdict.PLACED:
-            if still_fits(self.queue.view(job.request.pods, group.rank), outcome.tenants):
+            if still_fits(self.queue.kept.view(job.request.pods, group.rank), outcome.tenants):
                 for tenant in (t for t in outcome.tenants if outcome.reason and not t.pod.stands_in):
                     self._effects.append(Announce(tenant.pod, f"{group.roster.subject} {outcome.reason}"))
                 self._steer(group, outcome.tenants, now)
@@ -123,7 +123,7 @@ class Lifecycle:
             group.beyond_keeping = False
         self._explain(group, outcome, now)
         self.plans.abandon(group)
-        self.queue.keep(group, result.kept)
+        self.queue.kept.keep(group, result.kept)
         group.move(State.REFUSED)
         group.beyond_keeping |= bool(job.places and not result.kept)
         if outcome.lacks_room and not group.beyond_keeping:
@@ -194,7 +194,7 @@ class Lifecycle:
             self.plans.let_go(uid, error)
         if len(failures) < len(tenants):
             self.half_bound.torn(group, len(tenants))
-            self.queue.keep(group, Kept(tuple(tenants[uid] for uid in failures)))
+            self.queue.kept.keep(group, Kept(tuple(tenants[uid] for uid in failures)))
         failure = min(failures.values())
         self._report(group, Milestone.BIND_FAILED, failure)
         self._set_back(group, now)
@@ -207,7 +207,7 @@ class Lifecycle:
             self._explain(
                 group, Outcome(Verdict.WAITING, f"would preempt, but {min(refusals.values()).rstrip('.')}."), now
             )
-            self.queue.keep(group, Kept())
+            self.queue.kept.keep(group, Kept())
             self._enqueue(group, now)
 
     def tick(self, now: float) -> None:
@@ -230,7 +230,7 @@ class Lifecycle:
     def _evict(self, job: Job, result: Result) -> bool:
         """False if the cluster has moved on, so that these victims would no longer do."""
         group = job.group
-        evict = self.preempting.order(job, result, self.queue.view(job.request.pods, group.rank, every_claim=True))
+        evict = self.preempting.order(job, result, self.queue.kept.view(job.request.pods, group.rank, every_claim=True))
         if evict is None:
             return False
         self._effects.append(evict)
@@ -261,7 +261,7 @@ class Lifecycle:
 
     def _leave_queue(self, group: Group, now: float) -> None:
         self.queue.remove(group)
-        self.queue.keep(group, Kept())
+        self.queue.kept.keep(group, Kept())
         self.thwarted.forget(group)
         self._retry(self.first_in_line.drop(group), now)
         self.timers.cancel(group)

@@ -42,7 +42,7 @@ class Through:
 
     def foreign(self, pod: Pod, offered: Sequence[str]) -> list[str]:
         """Only reserved room turns it away. Nothing would wake it after a refusal that came of Muster's lag."""
-        spoken_for = {tenant.node for tenant in self._cache.reservations.values()} | self._queue.kept_nodes()
+        spoken_for = {tenant.node for tenant in self._cache.reservations.values()} | self._queue.kept.nodes()
         return self._open(pod, offered, unknown=True) or [name for name in offered if name not in spoken_for]
 
     def admits(self, pod: Pod, node: str) -> bool:
@@ -57,7 +57,7 @@ class Through:
         return listed
 
     def _open(self, pod: Pod, offered: Sequence[str], unknown: bool, own_rules: bool = False) -> list[str]:
-        snapshot = self._queue.view([pod], rank_of(pod), fleeting=True)
+        snapshot = self._queue.kept.view([pod], rank_of(pod), fleeting=True)
         nodes = snapshot.nodes.indexes(offered)
         known, passed = nodes != ABSENT, np.full(len(nodes), unknown)
         passed[known] = open_nodes(snapshot, pod, nodes[known], own_rules)

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
-from extender.admission.core import Offer
 from extender.admission.settings import Settings
+from extender.admission.verbs import Offer
 from extender.cache.cluster import Cache
 from extender.kube.bindings import Bindings
 from extender.kube.claims import ClaimWrites
@@ -145,16 +145,16 @@ class Engine:
         await self._term.drain()
 
     def filter(self, pod: Pod, offered: Sequence[str]) -> Offer:
-        offer = self._term.admission.filter(pod, offered, self._now())
+        offer = self._term.admission.verbs.filter(pod, offered, self._now())
         if pod.plan and not offer.passed:  # perhaps a veto; no other call leaves work behind
             self._term.stir()
         return offer
 
     def prioritize(self, pod: Pod, offered: Sequence[str]) -> list[int]:
-        return self._term.admission.prioritize(pod, offered)
+        return self._term.admission.verbs.prioritize(pod, offered)
 
     def preempt(self, pod: Pod, victims: Mapping[str, Sequence[str]]) -> list[str]:
-        return self._term.admission.preempt(pod, victims)
+        return self._term.admission.verbs.preempt(pod, victims)
 
     async def bind(self, uid: str, node: str) -> str:
         return await self._term.bind(uid, node)

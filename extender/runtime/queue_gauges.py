@@ -30,5 +30,5 @@ def set_queue_gauges(metrics: Metrics, admission: Admission, cache: Cache, now: 
     for label in (NO_VERDICT, *(verdict.value for verdict in Verdict if verdict is not Verdict.PLACED)):
         metrics.queue_depth.labels(label).set(depths[label])
     metrics.queue_oldest_seconds.set(now - oldest)
-    for resource, amount in idle_room(cache, admission.queue.kept().values()).items():
+    for resource, amount in idle_room(cache, admission.queue.kept.by_group.values()).items():
         metrics.kept_idle.labels(resource).set(amount)

@@ -106,12 +106,12 @@ class Term:
         call = Call(next(self._call_ids), uid, node)
         self._calls[call.id] = asyncio.get_running_loop().create_future()
         try:
-            self.admission.bind_opened(call, self._now())
+            self.admission.verbs.bind_opened(call, self._now())
             self.stir()
             return await self._calls[call.id]
         finally:
             del self._calls[call.id]
-            self.admission.bind_closed(call)
+            self.admission.verbs.bind_closed(call)
 
     def _release_calls(self, why: str) -> None:
         for call in list(self._calls):

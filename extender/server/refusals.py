@@ -13,7 +13,7 @@ import numpy as np
 import orjson
 from cachetools import LRUCache
 
-from extender.admission.core import Offer
+from extender.admission.verbs import Offer
 from extender.cache.cluster import Cache
 from extender.cache.nodes import Mask
 from extender.model.pod import Demand, Pod

@@ -61,7 +61,7 @@ class Simulation:
             self.settle()
 
     def filter(self, name, offered=None):
-        offer = self.admission.filter(self.pods[name], offered or list(self.cache.nodes), self.now)
+        offer = self.admission.verbs.filter(self.pods[name], offered or list(self.cache.nodes), self.now)
         self.settle()
         return offer
 
@@ -69,12 +69,12 @@ class Simulation:
         call = Call(next(self._numbers), self.pods[name].uid, node or self.pods[name].nominated)
         self._calls[name] = call
         self.answers[name] = OPEN
-        self.admission.bind_opened(call, self.now)
+        self.admission.verbs.bind_opened(call, self.now)
         self.settle()
         return self.answers[name]
 
     def hang_up(self, name):
-        self.admission.bind_closed(self._calls[name])
+        self.admission.verbs.bind_closed(self._calls[name])
         self.answers[name] = "hung up"
 
     def schedule(self):

@@ -40,7 +40,7 @@ def test_a_call_for_another_node_is_refused():
 
 def test_a_call_for_a_pod_that_never_shows_up_ends():
     sim = Simulation()
-    sim.admission.bind_opened(Call(1, "ghost", "n0"), sim.now)
+    sim.admission.verbs.bind_opened(Call(1, "ghost", "n0"), sim.now)
     assert sim.admission.step(sim.now) == []
     assert sim.admission.step(sim.now + 6) == [Answer(1, "Muster has not seen this pod")]
 
@@ -49,7 +49,7 @@ def test_a_call_for_a_pod_that_was_just_deleted_ends_at_once():
     sim = planned()
     uid = next(uid for uid, member in sim.cache.pods.items() if member.name == "g-0")
     sim.delete("g-0")
-    sim.admission.bind_opened(Call(99, uid, "n0"), sim.now)
+    sim.admission.verbs.bind_opened(Call(99, uid, "n0"), sim.now)
     assert sim.admission.step(sim.now) == [Answer(99, "the pod is gone")]
 
 
@@ -79,7 +79,7 @@ def test_a_veto_moves_that_member_and_the_others_keep_their_calls():
 def test_a_pod_that_does_not_carry_the_plan_yet_is_no_veto():
     sim = planned(nodes=3)
     for stale in ({"plan": ""}, {"nominated": ""}):
-        assert sim.admission.filter(replace(sim.pods["g-1"], **stale), ["n2"], sim.now).passed == []
+        assert sim.admission.verbs.filter(replace(sim.pods["g-1"], **stale), ["n2"], sim.now).passed == []
     sim.settle()
     assert Milestone.VETOED not in sim.reports
 
@@ -155,7 +155,7 @@ def test_without_nominations_only_the_annotation_steers():
 def test_a_veto_that_comes_while_the_group_is_planned_again_counts_too():
     sim = planned(nodes=4)
     for name in ("g-0", "g-1"):
-        sim.admission.filter(sim.pods[name], ["n2", "n3"], sim.now)
+        sim.admission.verbs.filter(sim.pods[name], ["n2", "n3"], sim.now)
     sim.settle()
     assert set(sim.nominated.values()) == {"n2", "n3"}
 
@@ -163,8 +163,8 @@ def test_a_veto_that_comes_while_the_group_is_planned_again_counts_too():
 def test_a_call_for_an_unseen_pod_that_hung_up_does_not_end_the_next_one():
     sim = planned()
     early = Call(-1, "uid-late", "n0")
-    sim.admission.bind_opened(early, sim.now)
-    sim.admission.bind_closed(early)
+    sim.admission.verbs.bind_opened(early, sim.now)
+    sim.admission.verbs.bind_closed(early)
     late = replace(sim.pods["g-1"], uid="uid-late")
     sim.delete("g-1")
     sim.store(replace(late, plan="", nominated=""))

@@ -183,7 +183,7 @@ def test_a_pod_of_another_profile_is_never_grouped_or_steered():
 
 def test_prioritize_scores_the_smallest_hole_highest():
     sim = Simulation(node("large", gpus=8), node("snug", gpus=1), node("medium", gpus=4), pod("p", gpus=1))
-    assert sim.admission.prioritize(sim.pods["p"], ["large", "snug", "medium", "unknown"]) == [0, 10, 5, 0]
+    assert sim.admission.verbs.prioritize(sim.pods["p"], ["large", "snug", "medium", "unknown"]) == [0, 10, 5, 0]
 
 
 def test_a_reason_that_is_changing_fast_is_written_once():

@@ -126,8 +126,8 @@ def test_the_preempt_verb_vetoes_choices_that_break_a_group():
     )
     choices = {"part": ["v-0"], "whole": ["v-0", "v-1"], "surplus": ["w-0"], "lone": ["lone"]}
     uids = {choice: [sim.pods[name].uid for name in names] for choice, names in choices.items()}
-    assert sim.admission.preempt(sim.pods["p"], uids) == ["whole", "surplus", "lone"]
-    assert sim.admission.preempt(sim.pods["m"], uids) == []
+    assert sim.admission.verbs.preempt(sim.pods["p"], uids) == ["whole", "surplus", "lone"]
+    assert sim.admission.verbs.preempt(sim.pods["m"], uids) == []
 
 
 @pytest.mark.parametrize("seed", range(60))

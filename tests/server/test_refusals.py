@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import orjson
 
-from extender.admission.core import Offer
+from extender.admission.verbs import Offer
 from extender.server.refusals import HELD_BACK, MOST_CHANGES, Refusals
 from tests.admission.simulation import Simulation
 from tests.makers import node, pod

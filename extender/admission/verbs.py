@@ -1,0 +1,129 @@
+"""What kube-scheduler is answered: which nodes pass, which victims may go, and whether a bind call may wait."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from cachetools import FIFOCache
+
+from extender.admission.barrier import Call
+from extender.admission.enrolment import Enrolment
+from extender.admission.group import Group, State
+from extender.admission.lifecycle import Lifecycle
+from extender.admission.roster import subject
+from extender.admission.settings import Settings
+from extender.admission.through import Through, needs_plan, rank_of
+from extender.admission.timers import Timers
+from extender.cache.cluster import Cache
+from extender.model.placement import Tenant
+from extender.model.pod import GroupKey, Pod
+
+NO_ROOM = "node(s) had their room taken or reserved by Muster"
+UNSEEN_POD_WAIT = 5.0  # kube-scheduler's watch may be ahead of Muster's
+GONE_PODS_REMEMBERED = 10_000  # or behind it, and it holds a pod's room for as long as the bind call is open
+
+
+class Offer(NamedTuple):
+    passed: list[str]
+    reason: str  # for the nodes that did not pass
+
+
+class Verbs:
+    def __init__(self, cache: Cache, settings: Settings, life: Lifecycle, members: Enrolment) -> None:
+        self._cache = cache
+        self._settings = settings
+        self._life = life
+        self._members = members
+        self._through = Through(cache, life.queue)
+        self._gone: FIFOCache[str, None] = FIFOCache(GONE_PODS_REMEMBERED)
+        self.unseen: Timers[str] = Timers()
+
+    def observed(self, uid: str, old: Pod | None, pod: Pod | None, now: float) -> None:
+        """A pod's event may bring a refusal that never reached `filter`, or settle its open bind call."""
+        if pod is None:
+            self._gone[uid] = None
+        group = self._members.group_of.get(uid)
+        refusal = pod.refusal if pod and not (old and old is not pod and old.refusal == pod.refusal) else ""
+        if group and refusal and f"{group.roster.subject} " not in refusal:
+            group.complaints[uid] = refusal
+            self._members.herd.took_turn(uid, self._life.plans.held.values(), now)
+        call = self._life.barrier.get(uid)
+        if call and (uid in self.unseen or not (pod and pod.pending)):
+            self.unseen.cancel(uid)
+            self._consider(call, now)
+
+    def tick(self, now: float) -> None:
+        for uid in self.unseen.expired(now):
+            self._life.barrier.answer(uid, "Muster has not seen this pod")
+
+    def filter(self, pod: Pod, offered: Sequence[str], now: float) -> Offer:
+        """`pod` is as kube-scheduler sees it, which shows whether the current plan has reached it."""
+        self._members.catch_up(now)
+        life = self._life
+        self._members.herd.took_turn(pod.uid, life.plans.held.values(), now)
+        if not self._members.is_ours(pod):
+            return Offer(self._through.foreign(pod, offered), NO_ROOM)
+        pod = self._cache.workloads.completed(pod)
+        group = self._members.group_of.get(pod.uid)
+        reason = life.notices.shown(pod.group_key)
+        if group:
+            group.complaints.pop(pod.uid, None)
+            if group.plan and pod.uid in group.plan.tenants:
+                return Offer(self._steered(group, pod, offered, now), reason)
+        if needs_plan(pod):
+            return Offer([], reason)
+        rank = rank_of(pod)
+        ahead = chain([life.job.group] if life.job else (), life.queue.due)
+        if any(other is not group and other.rank < rank for other in ahead):
+            return Offer([], reason)
+        passed = self._through.own(pod, offered)
+        return Offer(passed, NO_ROOM if passed else reason)
+
+    def prioritize(self, pod: Pod, offered: Sequence[str]) -> list[int]:
+        return self._through.scores(pod, offered)
+
+    def preempt(self, pod: Pod, victims: Mapping[str, Sequence[str]]) -> list[str]:
+        """The nodes whose victims, given by UID, kube-scheduler may evict. It would evict for one member alone."""
+        if self._members.is_ours(pod) and self._cache.workloads.completed(pod).marking.group:
+            return []
+        return [node for node, uids in victims.items() if self._life.preempting.spares_groups(uids)]
+
+    def bind_opened(self, call: Call, now: float) -> None:
+        self._life.barrier.open(call)
+        if call.uid in self._cache.pods or call.uid in self._gone:
+            self.unseen.cancel(call.uid)  # an earlier call's wait must not end this one
+            self._consider(call, now)
+        else:
+            self.unseen.set(call.uid, now + UNSEEN_POD_WAIT)
+
+    def bind_closed(self, call: Call) -> None:
+        """The caller has gone."""
+        self._life.barrier.withdraw(call)
+
+    def _steered(self, group: Group, pod: Pod, offered: Sequence[str], now: float) -> list[str]:
+        assert group.plan
+        node = group.plan.tenants[pod.uid].node
+        if node in offered:
+            return [node]
+        told = pod.plan == group.plan.tokens[pod.uid] and (pod.nominated == node or not self._settings.nominate)
+        if told and group.state is not State.COMMITTING:
+            self._life.veto(group, pod, offered, now)
+        return []
+
+    def _consider(self, call: Call, now: float) -> None:
+        self._members.catch_up(now)
+        life, uid = self._life, call.uid
+        pod, group = self._members.pod(uid), self._members.group_of.get(uid)
+        if pod and pod.node:
+            life.barrier.answer(uid, "" if pod.node == call.node else f"the pod is already bound to {pod.node}")
+        elif not pod or not pod.pending:
+            life.barrier.answer(uid, "the pod is gone")
+        elif group and group.plan and uid in group.plan.tenants and group.plan.tenants[uid].node == call.node:
+            life.arrived(group, uid, now)
+        elif (self._members.is_ours(pod) and needs_plan(pod)) or (group and group.state is State.COMMITTING):
+            life.barrier.answer(uid, f"{subject(pod.group_key)} has no plan with this pod on {call.node}")
+        elif not self._through.admits(pod, call.node):
+            life.barrier.answer(uid, f"node {call.node} has no room for the pod, or has it reserved")
+        else:
+            group = group or self._members.join(GroupKey(pod.namespace, pod.name, uid), pod)
+            life.commit_alone(group, Tenant(pod, call.node), now)
