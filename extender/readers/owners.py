@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 from extender.model import names
 from extender.model.json import Json
@@ -9,8 +10,9 @@ from extender.model.membership import Ref
 from extender.model.workload import JOB, JOB_SET, LEADER_WORKER_SET, STATEFUL_SET, Stage, Workload
 from extender.readers.conventions import job_set, kueue, leader_worker_set, yunikorn
 from extender.readers.conventions.ignored import not_honoured
-from extender.readers.conventions.precedence import read_controller, read_workload_markings
+from extender.readers.conventions.precedence import read_controller
 from extender.readers.conventions.reading import Marked
+from extender.readers.conventions.siblings import read_workload_marking
 from extender.readers.expectations import expected_like
 from extender.readers.marking import KNOWN
 from extender.readers.metadata import read_namespace
@@ -30,8 +32,9 @@ def read_workload(kind: str, raw: Json) -> Workload:
     marked = Marked(metadata, {})
     generation = marked.text(_GENERATION)[:18]
     group, opted_out = _grouping(raw)
-    workload = replace(
-        _named(kind, metadata),
+    workload = _named(
+        kind,
+        metadata,
         at_once=pods_at_once(kind, spec),
         group=group,
         opted_out=opted_out,
@@ -71,7 +74,7 @@ def read_job_set(raw: Json) -> Workload:
     for stage, grouping in zip(stages, groupings, strict=True):
         together[grouping] += stage.size if stage.first else 0
     sized = tuple(s._replace(size=together[g]) if s.first else s for s, g in zip(stages, groupings, strict=True))
-    return replace(_named(JOB_SET, raw["metadata"]), stages=sized)
+    return _named(JOB_SET, raw["metadata"], stages=sized)
 
 
 def read_leader_worker_set(raw: Json) -> Workload:
@@ -103,16 +106,16 @@ def or_one(count: int | None) -> int:
 def _grouping(workload: Json) -> tuple[str | None, bool]:
     """The group that it names for its pods, if any, and whether it opts them out of one."""
     template = workload["spec"]["template"]
-    pods = read_workload_markings(template.get("metadata") or {}, template["spec"])
-    above = read_workload_markings(workload.get("metadata") or {}, {})
+    pods = read_workload_marking(template.get("metadata") or {}, template["spec"])
+    above = read_workload_marking(workload.get("metadata") or {}, {})
     group = pods.group or above.group
     return group, group is None and (pods.size or above.size) == 1
 
 
-def _named(kind: str, metadata: Json) -> Workload:
+def _named(kind: str, metadata: Json, **fields: Any) -> Workload:
     ref = Ref(kind, read_namespace(metadata), metadata["name"])
-    marking = read_workload_markings(metadata, {})
-    misplaced = sorted(_ONLY_ON_PODS & (metadata.get("annotations") or {}).keys())
-    ignored = (not_honoured(f"{key} on {ref}", "put it on the pod template") for key in misplaced)
-    terms = replace(marking.terms, ignored=(*marking.terms.ignored, *ignored))
-    return Workload(ref, metadata.get("uid") or "", marking=replace(marking, terms=terms))
+    marking = read_workload_marking(metadata, {})
+    if misplaced := sorted(_ONLY_ON_PODS & (metadata.get("annotations") or {}).keys()):
+        ignored = (not_honoured(f"{key} on {ref}", "put it on the pod template") for key in misplaced)
+        marking = replace(marking, terms=replace(marking.terms, ignored=(*marking.terms.ignored, *ignored)))
+    return Workload(ref, metadata.get("uid") or "", marking=marking, **fields)

@@ -3,9 +3,9 @@
 import pytest
 
 from extender.readers.conventions.ignored import MARKS
-from extender.readers.conventions.precedence import GANG_CONVENTIONS, read_markings
+from extender.readers.conventions.precedence import GANG_CONVENTIONS, read_markings, read_workload_markings
 from extender.readers.conventions.reading import Marked
-from extender.readers.conventions.siblings import read_pod_marking
+from extender.readers.conventions.siblings import read_pod_marking, read_workload_marking
 from tests.makers import pod
 
 
@@ -17,9 +17,20 @@ def owned(kind, name, uid, **fields):
 
 def check(raw):
     assert read_pod_marking(raw["metadata"], raw["spec"], ()) == read_markings(raw["metadata"], raw["spec"])
+    assert read_workload_marking(raw["metadata"], raw["spec"]) == read_workload_markings(raw["metadata"], raw["spec"])
 
 
-@pytest.mark.parametrize("fields", [{}, {"size": 2}, {"group": "g", "size": 2}], ids=str)
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {},
+        {"size": 2},
+        {"group": "g", "size": 2},
+        {"schedulingGroup": {"podGroupName": "g"}},
+        {"workloadRef": {"name": "w"}},
+    ],
+    ids=str,
+)
 def test_pods_that_differ_only_in_their_owner_keep_their_own(fields):
     for owner in [
         ("Job", "a", "1"),

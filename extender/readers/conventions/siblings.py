@@ -10,7 +10,7 @@ from cachetools import FIFOCache
 from extender.model import names
 from extender.model.json import Json
 from extender.model.pod import Marking
-from extender.readers.conventions.precedence import read_controller, read_markings
+from extender.readers.conventions.precedence import read_controller, read_markings, read_workload_markings
 from extender.readers.metadata import shared
 
 # The conventions see only the labels and annotations whose keys hold one of these words.
@@ -19,6 +19,7 @@ _MARK = re.compile(
     "|controller-revision-hash|gpu|hami|nvidia"
 )
 _WRITTEN_BY_MUSTER = names.PLAN, names.TERM, names.WAKE, names.ALLOCATION, names.VISIBLE_DEVICES, names.HELD, names.SEAT
+_UNMARKED = Marking()
 _known: FIFOCache[Hashable, Marking] = FIFOCache(1024)
 
 
@@ -31,7 +32,7 @@ def read_pod_marking(metadata: Json, spec: Json, resources: Collection[str]) -> 
     def read() -> Marking:
         return shared(read_markings(metadata | {"labels": labels, "annotations": annotations}, spec, resources))
 
-    reads_spec = spec.get("schedulingGroup") or spec.get("workloadRef") or names.EXPECT in annotations
+    reads_spec = _is_marked(spec) or names.EXPECT in annotations
     if reads_spec or not all(isinstance(value, str) for value in annotations.values()):
         return read()
     owner, uid = read_controller(metadata)
@@ -43,6 +44,16 @@ def read_pod_marking(metadata: Json, spec: Json, resources: Collection[str]) -> 
     if origin.workload and (origin.workload, origin.workload_uid) != (owner, uid):
         marking = _known[key] = shared(replace(marking, origin=replace(origin, workload=owner, workload_uid=uid)))
     return marking
+
+
+def read_workload_marking(metadata: Json, spec: Json) -> Marking:
+    """Of a workload, or of its template."""
+    keys = *(metadata.get("labels") or ()), *(metadata.get("annotations") or ())
+    return read_workload_markings(metadata, spec) if _is_marked(spec) or any(map(_is_mark, keys)) else _UNMARKED
+
+
+def _is_marked(spec: Json) -> bool:
+    return bool(spec.get("schedulingGroup") or spec.get("workloadRef"))
 
 
 @lru_cache(maxsize=4096)
