@@ -60,7 +60,9 @@ class Roster:
 
     def size(self) -> int:
         """How many members it cannot do without. All of them, if that is not known."""
-        return max(stated_sizes(list(self.members.values())), default=len(self.members))
+        members = list(self.members.values())
+        unknown = any(pod.marking.terms.awaits for pod in members)
+        return max((*stated_sizes(members), len(members) if unknown else 0)) or len(members)
 
     def runs_short_of(self, wanted: int) -> bool:
         """Some members run, but fewer than that and than its size. Those that succeeded are not missed."""

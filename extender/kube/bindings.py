@@ -7,7 +7,7 @@ from itertools import count
 
 from extender.exports.allocation import binding_annotations
 from extender.exports.holds import hold_annotations
-from extender.kube.calls import BINDINGS_AT_ONCE, CONFLICT, GONE, UNAUTHORIZED, pause, pod_path
+from extender.kube.calls import BINDINGS_AT_ONCE, CONFLICT, DEPOSED, GONE, UNAUTHORIZED, pause, pod_path
 from extender.kube.client import Api, ApiError
 from extender.model import names
 from extender.model.json import Json
@@ -36,7 +36,7 @@ class Bindings:
         pod, refusals = tenant.pod, 0
         for attempt in count():
             if tenant.pod.term > term:
-                return "another Muster has taken over"
+                return DEPOSED
             try:
                 async with self._binding:
                     if tenant.pod.at_rest:

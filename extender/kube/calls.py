@@ -3,7 +3,8 @@
 from extender.kube.client import ApiError
 from extender.model.pod import Pod
 
-GONE, CONFLICT, UNAUTHORIZED = 404, 409, 401
+GONE, CONFLICT, INVALID, UNAUTHORIZED = 404, 409, 422, 401
+DEPOSED = "another Muster has taken over"
 LONGEST_PAUSE = 2.0
 # Together below the client's 100 connections, and apart so that Events never hold up Bindings.
 BINDINGS_AT_ONCE, MARKS_AT_ONCE, EVENTS_AT_ONCE, POOLS_AT_ONCE = 40, 32, 4, 4

@@ -8,18 +8,18 @@ from itertools import count
 from extender.admission.effects import ClaimOrder, Tidy
 from extender.exports.resource_claims import allocation_json, consumers_json
 from extender.kube import protobuf
-from extender.kube.calls import CONFLICT, GONE, UNAUTHORIZED, pause
+from extender.kube.calls import CONFLICT, DEPOSED, GONE, INVALID, UNAUTHORIZED, pause
 from extender.kube.client import Api, ApiError
 from extender.model import names
 from extender.model.dra import Consumer, ResourceClaim, fingerprint
 from extender.model.json import Json
 from extender.readers.dra.claims import FIELD_MANAGER, read_resource_claim
+from extender.readers.pods import read_pod
 from extender.schemas.dra import API_VERSION
 from extender.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
-INVALID = 422
 # Kubernetes' controller frees a claim after its last pod only if it has this very finalizer.
 FINALIZER = "resource.kubernetes.io/delete-protection"
 
@@ -32,7 +32,7 @@ class ClaimWrites:
         self._seen = seen
         self._writing = asyncio.Semaphore(16)
 
-    async def allocate(self, order: ClaimOrder) -> str:
+    async def allocate(self, order: ClaimOrder, term: int) -> str:
         """Why the claim is not allocated and reserved as ordered, or nothing if it is. The outcome is certain."""
         claim: ResourceClaim | None = order.claim
         attempts = count()
@@ -40,7 +40,7 @@ class ClaimWrites:
             try:
                 async with self._writing:
                     claim = claim or self._read(await self._api.get(_path(order.claim)))
-                    return await self._allocate(claim, order)
+                    return await self._allocate(claim, order, term)
             except ApiError as error:
                 if not error.transient and error.status not in (CONFLICT, UNAUTHORIZED):
                     return f"ResourceClaim {order.claim.name} cannot be allocated: {error}"
@@ -81,12 +81,15 @@ class ClaimWrites:
             if error.status != GONE:
                 raise
 
-    async def _allocate(self, claim: ResourceClaim, order: ClaimOrder) -> str:
+    async def _allocate(self, claim: ResourceClaim, order: ClaimOrder, term: int) -> str:
         if claim.uid != order.claim.uid or claim.deleting:
             return f"ResourceClaim {claim.name} was deleted"
         status: Json = {"reservedFor": consumers_json([*claim.consumers, *order.consumers])}
         if claim.allocation is None:
             claim = await self._set_mark(claim, fingerprint(order.grants))
+            # A successor touches the pods and then looks for marks. So either it finds this one, or its touch shows.
+            if read_pod(await self._api.get(_pod_path(claim, order.consumers[0]))).term > term:
+                return DEPOSED
             status["allocation"] = allocation_json(order)
         elif set(claim.allocation.grants) != set(order.grants):
             return f"ResourceClaim {claim.name} was allocated otherwise meanwhile"
@@ -100,7 +103,7 @@ class ClaimWrites:
     async def _uses_it(self, claim: ResourceClaim, consumer: Consumer, known_unbound: bool) -> bool:
         """Asked of the API server, since the cache may not have seen a Binding that was sent before a crash."""
         try:
-            pod = await self._api.get(f"/api/v1/namespaces/{claim.namespace}/pods/{consumer.name}")
+            pod = await self._api.get(_pod_path(claim, consumer))
         except ApiError as error:
             if error.status != GONE:
                 raise
@@ -136,3 +139,7 @@ class ClaimWrites:
 
 def _path(claim: ResourceClaim) -> str:
     return f"/apis/{API_VERSION}/namespaces/{claim.namespace}/resourceclaims/{claim.name}"
+
+
+def _pod_path(claim: ResourceClaim, consumer: Consumer) -> str:
+    return f"/api/v1/namespaces/{claim.namespace}/pods/{consumer.name}"

@@ -6,17 +6,17 @@ states the new term, so a Muster that reads the pod again learns that it no long
 
 import asyncio
 import logging
-import time
 from collections.abc import Awaitable, Callable, Iterable
 from itertools import count
 from typing import TypeVar
 
-from extender.kube.calls import CONFLICT, GONE, pause, pod_path
+from extender.kube.calls import GONE, INVALID, pause, pod_path
 from extender.kube.claims import ClaimWrites
 from extender.kube.client import Api, ApiError
 from extender.model import names
 from extender.model.dra import ResourceClaim
 from extender.model.pod import NO_TERM, Pod
+from extender.model.words import listed
 from extender.readers.kinds import POD
 from extender.readers.pods import read_pod
 
@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T", Pod, ResourceClaim)
 
-REPLACED = 422  # the name belongs to a pod with another UID
 LONGEST_FLIGHT = 90.0  # the API server ends a request after 60 s, unless its --request-timeout says otherwise
 
 
@@ -38,7 +37,8 @@ async def fence_pods(api: Api, scheduler_names: frozenset[str], term: int, insta
             async with touching:
                 await api.patch(f"{pod_path(pod)}/status", patch)
         except ApiError as error:
-            if error.status not in (GONE, CONFLICT, REPLACED):
+            replaced = error.status == INVALID and "metadata.uid" in str(error)  # a policy's denial is a 422 too
+            if not (replaced or error.status == GONE):
                 raise
 
     await _touch_all("pod", await _exposed_pods(api, scheduler_names), touch)
@@ -68,20 +68,21 @@ def _may_be_in_flight(pod: Pod) -> bool:
 
 async def _touch_all(kind: str, exposed: list[T], touch: Callable[[T], Awaitable[None]]) -> None:
     """One that cannot be touched is outwaited, so that one namespace's webhook does not stop the whole cluster."""
-    deadline = time.monotonic() + LONGEST_FLIGHT
+    left = {f"{kind} {one.namespace}/{one.name}": one for one in exposed}
 
-    async def persist(one: T) -> None:
-        name = f"{kind} {one.namespace}/{one.name}"
+    async def persist(name: str) -> None:
         for attempt in count():
             try:
-                await touch(one)
-                return
+                await touch(left[name])
             except ApiError as error:
-                if time.monotonic() >= deadline:
-                    log.warning("going on without fencing %s: any earlier write to it has timed out by now", name)
-                    return
                 if not attempt:
                     log.warning("cannot fence %s yet, which may take %g s: %s", name, LONGEST_FLIGHT, error)
                 await asyncio.sleep(pause(attempt, error))
+            else:
+                del left[name]
+                return
 
-    await asyncio.gather(*map(persist, exposed))
+    try:
+        await asyncio.wait_for(asyncio.gather(*map(persist, list(left))), LONGEST_FLIGHT)
+    except TimeoutError:
+        log.warning("going on without fencing %s: earlier writes have timed out by now", listed(sorted(left), ", "))

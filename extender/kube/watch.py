@@ -59,6 +59,7 @@ class Watch:
         self._known: set[str] = set()  # UIDs
         self._heard = time.monotonic()
         self.synced = asyncio.Event()
+        self.fault = ""  # the latest, until a watch has run its course
         self._relist, self._restarted, self._listed = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     @property
@@ -85,7 +86,7 @@ class Watch:
         await self._listed.wait()
 
     async def _list_and_follow(self) -> None:
-        delay, fault = FIRST_RETRY, ""
+        delay = FIRST_RETRY
         while True:
             try:
                 if self._version is None:
@@ -93,7 +94,7 @@ class Watch:
                     self._listed.set()
                     self._heard = time.monotonic()
                 await (self._follow() if self._served else asyncio.sleep(UNSERVED_POLL))
-                delay, fault, self._heard = FIRST_RETRY, "", time.monotonic()
+                delay, self.fault, self._heard = FIRST_RETRY, "", time.monotonic()
             except ApiError as error:
                 # A restored or lagging API server answers "too large" for a version that it has not reached.
                 if error.status == EXPIRED or "Too large resource version" in str(error):
@@ -101,8 +102,8 @@ class Watch:
                     self._version = None
                 elif error.status == NOT_SERVED and self._version is not None:
                     self._version = None
-                elif str(error) != fault:
-                    fault = str(error)
+                elif str(error) != self.fault:
+                    self.fault = str(error)
                     log.warning("cannot watch %s: %s", self._path, error)
                 await asyncio.sleep(max(delay, error.retry_after))
                 delay = min(delay * 2, LAST_RETRY)

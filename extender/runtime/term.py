@@ -169,7 +169,8 @@ class Term:
         task.add_done_callback(self._commits.discard)
 
     async def _allocate(self, allocate: Allocate) -> None:
-        errors = await asyncio.gather(*map(self._means.claim_writes.allocate, allocate.orders))
+        writes = self._means.claim_writes
+        errors = await asyncio.gather(*(writes.allocate(order, self._number) for order in allocate.orders))
         self.admission.allocated(allocate.group, next(filter(None, errors), ""), self._now())
         self.stir()
 

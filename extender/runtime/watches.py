@@ -36,11 +36,16 @@ class Watches:
         for kind in others:
             tasks.create_task(self._by_kind[kind.name].run())
         await self._synced(kind for kind in others if not kind.dispensable)
-        try:
-            await asyncio.wait_for(self._synced(others), DISPENSABLE_WAIT)
-        except TimeoutError:
-            late = ", ".join(kind.name for kind in others if not self._by_kind[kind.name].synced.is_set())
-            log.warning("going on without %s until the API server lists them", late)
+        while late := {
+            kind: self._by_kind[kind.name] for kind in others if not self._by_kind[kind.name].synced.is_set()
+        }:
+            try:
+                await asyncio.wait_for(self._synced(late), DISPENSABLE_WAIT)
+            except TimeoutError:
+                failing = [kind.name for kind, watch in late.items() if watch.fault and not watch.synced.is_set()]
+                others = [kind for kind in late if kind.name not in failing]  # a list that is only slow is waited for
+                if failing:
+                    log.warning("going on without %s until the API server lists them", ", ".join(failing))
         tasks.create_task(self._by_kind[POD.name].run())
         await self._synced([POD])
 

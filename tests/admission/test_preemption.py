@@ -8,6 +8,7 @@ import pytest
 from tests import dra
 from tests.admission.simulation import Simulation
 from tests.makers import HOST, apart, device, drawn_asks, group, node, nvidia_labels, pod, pool
+from tests.workloads import VOLCANO, job, marked, pod_group, pods_of
 
 
 def nodes(count, gpus=8):
@@ -270,3 +271,13 @@ def test_many_thwarted_preemptors_hold_up_neither_the_first_nor_for_good_the_las
     sim.delete("peer")
     churn(seconds)
     assert sim.evicted == ["low"]
+
+
+@pytest.mark.parametrize("seen", [[pod_group(VOLCANO, "mpi", minMember=4)], []], ids=["seen", "unseen"])
+def test_a_victim_is_taken_whole_whether_or_not_its_pod_group_has_been_seen(seen):
+    named = {"scheduling.k8s.io/group-name": "mpi"}
+    owner = job("launcher", 1, annotations=named)
+    [launcher] = pods_of(owner, 0)
+    launcher["spec"] = launcher["spec"] | {"nodeName": "n0"}
+    workers = [marked(f"w{index}", named, gpus=8, on=f"n{index}") for index in range(3)]
+    assert len(evicted(*seen, owner, *nodes(3), launcher, *workers, *urgent(2, gpus=4))) == 4

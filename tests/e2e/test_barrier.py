@@ -1,6 +1,8 @@
 """Faults between the plan and the last Binding."""
 
+import asyncio
 import json
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -123,19 +125,45 @@ async def test_the_late_binding_of_a_pod_that_waited_and_was_never_steered_is_fe
     await cluster.settles({"waits": 1})
 
 
-async def test_a_pod_that_cannot_be_touched_is_outwaited_and_the_others_are_fenced(cluster, monkeypatch, caplog):
-    monkeypatch.setattr(fence, "LONGEST_FLIGHT", 0.2)
-    await cluster.submit(pod("guarded", schedulerName="absent"), pod("plain", schedulerName="absent"))
-    cluster.api_calls.fail("PATCH .*/guarded/status", status=403, times=10**6)
+@asynccontextmanager
+async def as_muster(cluster):
     plane = cluster.rig.plane
     token = await plane.token(shipped.NAMESPACE, shipped.SERVICE_ACCOUNT)
     async with connect(plane.credentials.kubeconfig("fencer", cluster.api_calls.url, token)) as api:
-        await fence.fence_pods(api, frozenset({"absent"}), 7, "x")
-    terms = {
-        name: each["metadata"].get("annotations", {}).get(names.TERM) for name, each in (await cluster.pods()).items()
+        yield api
+
+
+async def terms(cluster):
+    return {
+        name: one["metadata"].get("annotations", {}).get(names.TERM) for name, one in (await cluster.pods()).items()
     }
-    assert terms == {"guarded": None, "plain": "7-x"}
+
+
+@pytest.mark.parametrize("status", [403, 422, None], ids=["webhook", "policy", "silence"])
+async def test_a_pod_that_cannot_be_touched_is_outwaited(cluster, monkeypatch, caplog, status):
+    monkeypatch.setattr(fence, "LONGEST_FLIGHT", 0.2)
+    await cluster.submit(pod("guarded", schedulerName="absent"))
+    touch = "PATCH .*/guarded/status"
+    if status:
+        cluster.api_calls.fail(touch, status=status, times=10**6)
+    else:
+        cluster.api_calls.hold(touch)
+    async with as_muster(cluster) as api:
+        await fence.fence_pods(api, frozenset({"absent"}), 7, "x")
     assert f"going on without fencing pod {cluster.namespace}/guarded" in caplog.text
+
+
+async def test_a_pod_that_is_replaced_during_the_fence_is_neither_touched_nor_waited_for(cluster, caplog):
+    await cluster.submit(pod("again", schedulerName="absent"), pod("plain", schedulerName="absent"))
+    touch = cluster.api_calls.hold("PATCH .*/again/status")
+    async with as_muster(cluster) as api:
+        fencing = asyncio.create_task(fence.fence_pods(api, frozenset({"absent"}), 7, "x"))
+        await touch.hit()
+        await cluster.remove("again")
+        await cluster.submit(pod("again", schedulerName="absent"))
+        touch.release()
+        await fencing
+    assert (await terms(cluster), caplog.text) == ({"again": None, "plain": "7-x"}, "")
 
 
 async def test_a_bind_timeout_lets_another_group_go_first(cluster):
@@ -157,7 +185,7 @@ async def test_room_taken_by_another_scheduler_at_the_barrier_is_not_granted_twi
     await cluster.add_nodes(3, gpus=1)
     slow = await gather_all_but_one(cluster)
     await cluster.submit(pod("foreign", gpus=1, on="n0"))
-    await until(cluster.pods, lambda pods: pods["foreign"]["status"]["phase"] == "Running")
+    await until(lambda: cluster.metric("muster_pods"), lambda seen: seen == 4)
     slow.release()
     await cluster.settles({"foreign": 1, "g": 0})
     await cluster.holds_nothing()

@@ -8,13 +8,12 @@ from extender.readers.text import parse_value
 from extender.sandbox import shipped
 from extender.sandbox.samples import a100_pool, mig_claim
 from tests.cli.running import ROOT, muster
-from tests.e2e.harness.cluster import POOLS
+from tests.e2e.harness.cluster import CRDS, POOLS
 from tests.e2e.harness.commands import kubectl
 from tests.e2e.harness.waiting import until
 from tests.makers import device, pod, pool
 from tests.shared_data import DATA, PROTOTYPE, needs_data
 
-CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 DRY_RUN = ("create", "--dry-run=server", "--validate=strict", "-f", "-")
 SEATS = pool("seats", device("server", capacity={"seats": 4}), driver="seats.example.com")
 ONE_SEAT = {"claims": "[{name: seat, driver: seats.example.com, each: {seats: 1}}]"}

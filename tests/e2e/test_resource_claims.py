@@ -241,6 +241,19 @@ async def test_a_late_allocation_that_lands_before_the_fence_is_cleared_before_i
     await cluster.settles({"q": 1})
 
 
+async def test_a_deposed_muster_that_still_runs_allocates_nothing_for_a_pod_that_its_successor_touched(cluster):
+    await cards(cluster, 1)
+    marking = cluster.api_calls.hold("PATCH .*/resourceclaims/c$")
+    await cluster.create(resource_claim("c"), pod("p", **using("c")))
+    await marking.hit()
+    await cluster.patch_pod("p", {"metadata": {"annotations": {"muster.sched/term": "9-successor"}}})
+    marking.release()
+    assert "another Muster has taken over" in await cluster.bind_error("p")
+    await cluster.remove("p")
+    await nothing_is_left(cluster)
+    assert not cluster.api_calls.seen("PATCH .*/resourceclaims/c/status")
+
+
 async def test_an_allocation_that_is_being_cleared_is_not_taken_up_again(cluster):
     await cards(cluster, 1)
     binding = cluster.api_calls.hold("POST .*/binding")

@@ -1,7 +1,10 @@
 """Existing workloads, with the real Job, Deployment and StatefulSet controllers. No operator runs here."""
 
 from collections import Counter
+from contextlib import suppress
+from functools import partial
 
+from extender.kube.client import ApiError
 from extender.model.workload import VOLCANO_GROUP
 from extender.runtime.watches import DISPENSABLE_WAIT
 from tests.e2e.harness.waiting import HOLD, until
@@ -29,13 +32,14 @@ async def install(cluster, *definitions):
     """While Muster runs."""
     await cluster.create(*definitions)
     for spec in (definition["spec"] for definition in definitions):
-        root = f"/apis/{spec['group']}/{spec['versions'][0]['name']}"
-        await until(lambda root=root: _served(cluster, root))
+        await until(partial(_served, cluster, f"/apis/{spec['group']}/{spec['versions'][0]['name']}", spec["names"]))
 
 
-async def _served(cluster, root):
-    groups = (await cluster.api.get("/apis"))["groups"]
-    return any(version["groupVersion"] in root for each in groups for version in each["versions"])
+async def _served(cluster, root, names):
+    with suppress(ApiError):
+        await cluster.api.get(f"{root}/{names['plural']}")
+        return any(each["kind"] == names["kind"] for each in (await cluster.api.get(root))["resources"])
+    return False
 
 
 async def apps(cluster, expected):
@@ -177,13 +181,20 @@ async def test_one_driver_starts_and_its_executors_room_is_held_across_a_restart
     await cluster.settles({"a": 1, "a-0": 1, "one": 1, "a-1": 1})
 
 
-async def test_a_larger_member_is_told_of_the_mismatch_and_a_hold_ends_at_its_timeout(cluster):
+async def test_a_larger_member_is_told_of_the_mismatch(cluster):
     await cluster.add_nodes(1, cpu=3)
-    await cluster.submit(expecting("leader", "g", 2, timeout="6s"))
+    await cluster.submit(expecting("leader", "g", 2))
     await cluster.settles({"g": 1})
     await cluster.submit(pod("large", group="g", cpu="1500m"))
     await announced(cluster, "GroupWaiting", "large asks for 1500m cpu, but was expected with 1")
-    await cluster.settles({"g": 2})
+
+
+async def test_a_hold_ends_at_its_timeout(cluster):
+    await cluster.add_nodes(1, cpu=3)
+    await cluster.submit(expecting("leader", "g", 2, timeout="3s"))
+    await until(cluster.nodes_of_pods, lambda nodes: nodes["leader"])
+    await cluster.submit(pod("other", cpu=2))
+    await until(cluster.nodes_of_pods, lambda nodes: nodes["other"])
 
 
 async def test_gated_members_reach_kube_scheduler_only_once_their_group_is_planned(cluster):
@@ -195,4 +206,4 @@ async def test_gated_members_reach_kube_scheduler_only_once_their_group_is_plann
     assert all(each["spec"].get("schedulingGates") for name, each in (await cluster.pods()).items() if name != "tenant")
     await cluster.remove("tenant")
     await cluster.settles({"g": 2})
-    assert len(cluster.api_calls.seen(r"^PATCH .*/pods/g-\d(\?|$| )")) == 2
+    assert {call.path[-3:] for call in cluster.api_calls.seen(r"^PATCH .*/pods/[^/]*$")} == {"g-0", "g-1"}

@@ -13,6 +13,7 @@ from tests.e2e.harness.waiting import HOLD, steady, until
 NODES = "/api/v1/nodes"
 ALL_PODS = "/api/v1/pods"
 POOLS = "/apis/muster.sched/v1alpha1/devicepools"
+CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 GROUP = "muster.sched/group"
 AT_ONCE = {"gracePeriodSeconds": 0, "propagationPolicy": "Background"}
 QUIET = 2.5  # longer than kube-scheduler's longest backoff, so a pod that is being retried shows
@@ -56,6 +57,12 @@ class Cluster:
         for path in reversed(self._created):
             with suppress(ApiError):  # the test may have deleted it
                 await self.api.delete(path, AT_ONCE)
+
+        async def definitions_left():
+            return [one for one in await self.api.items(CRDS) if f"{CRDS}/{one['metadata']['name']}" in self._created]
+
+        if any(path.startswith(CRDS) for path in self._created):  # the next test may install them again
+            await until(definitions_left, lambda left: not left)
 
         async def pods_left():
             await self.api.delete(self._pods, AT_ONCE)
