@@ -59,7 +59,8 @@ async def test_a_deposed_leader_stops_writing_and_its_late_binding_is_fenced():
 
 async def test_a_short_fault_run():
     report = await fault_run(seed=1, groups=28, kill_every=4)
-    assert (report.faults, report.groups, len(report.kills)) == ([], 28, 4)
+    assert not report.faults, "\n".join(report.faults)
+    assert (report.groups, len(report.kills)) == (28, 4)
     assert report.terms > 0
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 import time
 from collections import Counter
 from contextlib import suppress
@@ -161,6 +162,12 @@ class FaultRun:
                 raise TimeoutError
 
 
+def tracebacks(replica):
+    """Each with the log line that it belongs to."""
+    records = re.split(r"^(?=\d{4}-\d\d-\d\d )", replica.muster.log.read_text(), flags=re.M)
+    return [f"Muster {replica.name} logged: {record}" for record in records if "Traceback" in record]
+
+
 async def fault_run(seed, groups, kill_every):
     objects, capacities = cluster_objects()
     async with control_plane() as plane:
@@ -188,7 +195,6 @@ async def fault_run(seed, groups, kill_every):
                 print(*replica.muster.log.read_text().splitlines()[-25:], sep="\n")
         for task in run.restarts:
             task.cancel()
-        crashes = [replica.name for replica in run.replicas if "Traceback" in replica.muster.log.read_text()]
         run.report.pods = len(checker.grants_seen)
-        run.report.faults = checker.faults + [f"Muster {name} logged a traceback" for name in crashes]
+        run.report.faults = checker.faults + [text for replica in run.replicas for text in tracebacks(replica)]
         return run.report
