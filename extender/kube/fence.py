@@ -29,7 +29,7 @@ LONGEST_FLIGHT = 90.0  # the API server ends a request after 60 s, unless its --
 
 async def fence_pods(api: Api, scheduler_names: frozenset[str], term: int, instance: str) -> None:
     """Returns only when it is done. List again afterwards: a Binding may have landed just before."""
-    touching = asyncio.Semaphore(32)
+    touching = asyncio.Semaphore(16)
 
     async def touch(pod: Pod) -> None:
         patch = {"metadata": {"uid": pod.uid, "annotations": {names.TERM: f"{term}-{instance}"}}}
@@ -83,6 +83,8 @@ async def _touch_all(kind: str, exposed: list[T], touch: Callable[[T], Awaitable
                 return
 
     try:
-        await asyncio.wait_for(asyncio.gather(*map(persist, list(left))), LONGEST_FLIGHT)
+        async with asyncio.timeout(LONGEST_FLIGHT), asyncio.TaskGroup() as tasks:
+            for name in list(left):
+                tasks.create_task(persist(name))
     except TimeoutError:
         log.warning("going on without fencing %s: earlier writes have timed out by now", listed(sorted(left), ", "))

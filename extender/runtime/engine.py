@@ -19,7 +19,7 @@ from extender.kube.client import Api
 from extender.kube.events import Events
 from extender.kube.evictions import Evictions
 from extender.kube.fence import fence_claims, fence_pods
-from extender.kube.lease import Election, Lease
+from extender.kube.lease import Lease
 from extender.kube.pod_groups import PodGroupWrites
 from extender.kube.statuses import StatusWrites
 from extender.kube.watch import Sink
@@ -40,10 +40,10 @@ log = logging.getLogger(__name__)
 
 
 class Engine:
-    def __init__(self, api: Api, settings: Settings, election: Election | None = None) -> None:
+    def __init__(self, api: Api, settings: Settings, lease: Lease | None = None) -> None:
         self._api = api
         self._settings = settings
-        self._lease = Lease(api, election) if election else None
+        self._lease = lease
         self._draining = False
         self._standing_by = False  # synced, while another replica leads
         self._loop_time = asyncio.get_running_loop().time

@@ -12,7 +12,7 @@ from aiohttp import web
 
 from extender.admission.settings import Settings
 from extender.kube.connection import connect
-from extender.kube.lease import Election
+from extender.kube.lease import Election, Lease
 from extender.model.errors import MusterError
 from extender.runtime.engine import Engine
 from extender.runtime.lagrange import Provider, reporting
@@ -38,8 +38,8 @@ async def run_service(
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with connect(kubeconfig) as api:
-        engine = Engine(api, settings, election)
+    async with connect(kubeconfig) as api, _lease(kubeconfig, election) as lease:
+        engine = Engine(api, settings, lease)
         async with _listening(verbs_app(engine), listen), _listening(status_app(engine), status_listen):
             log.info("verbs on %s, status on %s", listen, status_listen)
             running = asyncio.create_task(engine.run())
@@ -51,6 +51,16 @@ async def run_service(
                 running.cancel()
             with suppress(asyncio.CancelledError):
                 await running
+
+
+@asynccontextmanager
+async def _lease(kubeconfig: Path | None, election: Election | None) -> AsyncIterator[Lease | None]:
+    """On a connection of its own: behind a burst of writes, its reads would come too late to keep the lead."""
+    if election is None:
+        yield None
+        return
+    async with connect(kubeconfig) as api:
+        yield Lease(api, election)
 
 
 @asynccontextmanager

@@ -35,8 +35,8 @@ class Replica:
         config = pod.shipped_config()
         config["leaderElection"] |= {
             "leaderElect": True,
-            "leaseDuration": "5s",
-            "renewDeadline": "4s",
+            "leaseDuration": "10s",
+            "renewDeadline": "8s",
             "retryPeriod": "500ms",
         }
         pod.write_config(config)
