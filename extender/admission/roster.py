@@ -61,8 +61,8 @@ class Roster:
     def size(self) -> int:
         """How many members it cannot do without. All of them, if that is not known."""
         members = list(self.members.values())
-        unknown = any(pod.marking.terms.awaits for pod in members)
-        return max((*stated_sizes(members), len(members) if unknown else 0)) or len(members)
+        stated = max(stated_sizes(members), default=len(members))
+        return max(stated, len(members)) if any(pod.marking.terms.awaits for pod in members) else stated
 
     def runs_short_of(self, wanted: int) -> bool:
         """Some members run, but fewer than that and than its size. Those that succeeded are not missed."""

@@ -11,7 +11,11 @@ BINDINGS_AT_ONCE, MARKS_AT_ONCE, EVENTS_AT_ONCE, POOLS_AT_ONCE = 40, 32, 4, 4
 
 
 def pod_path(pod: Pod) -> str:
-    return f"/api/v1/namespaces/{pod.namespace}/pods/{pod.name}"
+    return named_pod_path(pod.namespace, pod.name)
+
+
+def named_pod_path(namespace: str, name: str) -> str:
+    return f"/api/v1/namespaces/{namespace}/pods/{name}"
 
 
 def pause(attempt: int, error: ApiError) -> float:

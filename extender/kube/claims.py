@@ -8,7 +8,7 @@ from itertools import count
 from extender.admission.effects import ClaimOrder, Tidy
 from extender.exports.resource_claims import allocation_json, consumers_json
 from extender.kube import protobuf
-from extender.kube.calls import CONFLICT, DEPOSED, GONE, INVALID, UNAUTHORIZED, pause
+from extender.kube.calls import CONFLICT, DEPOSED, GONE, INVALID, UNAUTHORIZED, named_pod_path, pause
 from extender.kube.client import Api, ApiError
 from extender.model import names
 from extender.model.dra import Consumer, ResourceClaim, fingerprint
@@ -69,17 +69,13 @@ class ClaimWrites:
 
     async def unmark(self, claim: ResourceClaim) -> None:
         """Of a claim with no allocation. If it has changed meanwhile, the cache learns how."""
-        try:
-            async with self._writing:
-                try:
-                    await self._set_mark(claim, None)
-                except ApiError as error:
-                    if error.status != CONFLICT:
-                        raise
-                    self._read(await self._api.get(_path(claim)))
-        except ApiError as error:
-            if error.status != GONE:
-                raise
+        async with self._writing:
+            try:
+                await self._set_mark(claim, None)
+            except ApiError as error:
+                if error.status != CONFLICT:
+                    raise
+                self._read(await self._api.get(_path(claim)))
 
     async def _allocate(self, claim: ResourceClaim, order: ClaimOrder, term: int) -> str:
         if claim.uid != order.claim.uid or claim.deleting:
@@ -88,7 +84,7 @@ class ClaimWrites:
         if claim.allocation is None:
             claim = await self._set_mark(claim, fingerprint(order.grants))
             # A successor touches the pods and then looks for marks. So either it finds this one, or its touch shows.
-            if read_pod(await self._api.get(_pod_path(claim, order.consumers[0]))).term > term:
+            if read_pod(await self._api.get(named_pod_path(claim.namespace, order.consumers[0].name))).term > term:
                 return DEPOSED
             status["allocation"] = allocation_json(order)
         elif set(claim.allocation.grants) != set(order.grants):
@@ -103,7 +99,7 @@ class ClaimWrites:
     async def _uses_it(self, claim: ResourceClaim, consumer: Consumer, known_unbound: bool) -> bool:
         """Asked of the API server, since the cache may not have seen a Binding that was sent before a crash."""
         try:
-            pod = await self._api.get(_pod_path(claim, consumer))
+            pod = await self._api.get(named_pod_path(claim.namespace, consumer.name))
         except ApiError as error:
             if error.status != GONE:
                 raise
@@ -139,7 +135,3 @@ class ClaimWrites:
 
 def _path(claim: ResourceClaim) -> str:
     return f"/apis/{API_VERSION}/namespaces/{claim.namespace}/resourceclaims/{claim.name}"
-
-
-def _pod_path(claim: ResourceClaim, consumer: Consumer) -> str:
-    return f"/api/v1/namespaces/{claim.namespace}/pods/{consumer.name}"

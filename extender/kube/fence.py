@@ -28,7 +28,7 @@ LONGEST_FLIGHT = 90.0  # the API server ends a request after 60 s, unless its --
 
 
 async def fence_pods(api: Api, scheduler_names: frozenset[str], term: int, instance: str) -> None:
-    """Returns only when it is done. List again afterwards: a Binding may have landed just before."""
+    """List again afterwards: a Binding may have landed just before."""
     touching = asyncio.Semaphore(16)
 
     async def touch(pod: Pod) -> None:
@@ -38,7 +38,7 @@ async def fence_pods(api: Api, scheduler_names: frozenset[str], term: int, insta
                 await api.patch(f"{pod_path(pod)}/status", patch)
         except ApiError as error:
             replaced = error.status == INVALID and "metadata.uid" in str(error)  # a policy's denial is a 422 too
-            if not (replaced or error.status == GONE):
+            if not replaced:
                 raise
 
     await _touch_all("pod", await _exposed_pods(api, scheduler_names), touch)
@@ -74,13 +74,14 @@ async def _touch_all(kind: str, exposed: list[T], touch: Callable[[T], Awaitable
         for attempt in count():
             try:
                 await touch(left[name])
+                break
             except ApiError as error:
+                if error.status == GONE:
+                    break
                 if not attempt:
                     log.warning("cannot fence %s yet, which may take %g s: %s", name, LONGEST_FLIGHT, error)
                 await asyncio.sleep(pause(attempt, error))
-            else:
-                del left[name]
-                return
+        del left[name]
 
     try:
         async with asyncio.timeout(LONGEST_FLIGHT), asyncio.TaskGroup() as tasks:

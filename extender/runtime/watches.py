@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 
 from extender.kube.client import Api
 from extender.kube.pages import decode_pod, decode_whole
@@ -35,23 +36,24 @@ class Watches:
         others = [kind for kind in KINDS if kind is not POD]
         for kind in others:
             tasks.create_task(self._by_kind[kind.name].run())
-        await self._synced(kind for kind in others if not kind.dispensable)
-        while late := {
-            kind: self._by_kind[kind.name] for kind in others if not self._by_kind[kind.name].synced.is_set()
-        }:
-            try:
-                await asyncio.wait_for(self._synced(late), DISPENSABLE_WAIT)
-            except TimeoutError:
-                failing = [kind.name for kind, watch in late.items() if watch.fault and not watch.synced.is_set()]
-                others = [kind for kind in late if kind.name not in failing]  # a list that is only slow is waited for
-                if failing:
-                    log.warning("going on without %s until the API server lists them", ", ".join(failing))
+        for kind in others:
+            if not kind.dispensable:
+                await self._by_kind[kind.name].synced.wait()
+        async with asyncio.TaskGroup() as waits:
+            for kind in others:
+                waits.create_task(self._synced_or_failing(kind))
         tasks.create_task(self._by_kind[POD.name].run())
-        await self._synced([POD])
+        await self._by_kind[POD.name].synced.wait()
 
-    async def _synced(self, kinds: Iterable[Kind]) -> None:
-        for kind in kinds:
-            await self._by_kind[kind.name].synced.wait()
+    async def _synced_or_failing(self, kind: Kind) -> None:
+        """A list that is only slow is waited for."""
+        watch = self._by_kind[kind.name]
+        while not watch.synced.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(watch.synced.wait(), DISPENSABLE_WAIT)
+            if watch.fault and not watch.synced.is_set():
+                log.warning("going on without %s until the API server lists them", kind.name)
+                return
 
     async def list_grants_again(self) -> None:
         await asyncio.gather(*(self._by_kind[kind.name].list_again() for kind in (POD, RESOURCE_CLAIM)))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from extender.kube.calls import named_pod_path
 from extender.kube.client import STRATEGIC_PATCH, Api, ApiError
 from extender.kube.watch import Watch
 from extender.model.json import Json
@@ -59,7 +60,7 @@ class Kubelet:
     async def _advance(self, pod: Json) -> None:
         """Take one step. The watch brings the pod back for the next."""
         metadata, phase = pod["metadata"], pod["status"].get("phase")
-        path = f"/api/v1/namespaces/{metadata['namespace']}/pods/{metadata['name']}"
+        path = named_pod_path(metadata["namespace"], metadata["name"])
         try:
             if "deletionTimestamp" not in metadata:
                 if phase == "Pending":

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 from extender.kube.client import Api, ApiError, Query
+from extender.kube.live import PRIORITY_CLASSES
 from extender.model.errors import InputError
 from extender.model.json import Json
 from extender.readers.files import Document
@@ -17,7 +18,6 @@ FINISHED = ("Succeeded", "Failed")
 KUBELET_MAX_PODS = "110"
 NOT_FOUND = 404
 _STRICT = {"fieldValidation": "Strict"}  # or a misspelt field of a pool is dropped without a word
-PRIORITY_CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
 LAG_POLL, LAG_TRIES = 0.05, 600  # for the API server's own caches
 
 

@@ -199,13 +199,19 @@ async def test_killed_half_way_through_the_bindings_the_bound_pod_keeps_its_devi
     assert await granted(cluster) == [("n0", "gpu-0"), ("n0", "gpu-1")]
 
 
+async def lone_claim_held_at(cluster, call):
+    """Pod p uses claim c, for the only card. Returns the hold, once Muster has made that call."""
+    await cards(cluster, 1)
+    held = cluster.api_calls.hold(call)
+    await cluster.create(resource_claim("c"), pod("p", **using("c")))
+    await held.hit()
+    return held
+
+
 async def killed_with_an_allocation_in_flight(cluster):
     """The next Muster is starting, and its touch of the claim is held. Returns the late write, and how to go on."""
-    await cards(cluster, 1)
     writing = "PATCH .*/resourceclaims/c/status"
-    late = cluster.api_calls.hold(writing)
-    await cluster.create(resource_claim("c"), pod("p", **using("c")))
-    await late.hit()
+    await lone_claim_held_at(cluster, writing)
     cluster.muster.kill()
     [write] = cluster.api_calls.seen(writing)
     cluster.api_calls.reset()
@@ -242,10 +248,7 @@ async def test_a_late_allocation_that_lands_before_the_fence_is_cleared_before_i
 
 
 async def test_a_deposed_muster_that_still_runs_allocates_nothing_for_a_pod_that_its_successor_touched(cluster):
-    await cards(cluster, 1)
-    marking = cluster.api_calls.hold("PATCH .*/resourceclaims/c$")
-    await cluster.create(resource_claim("c"), pod("p", **using("c")))
-    await marking.hit()
+    marking = await lone_claim_held_at(cluster, "PATCH .*/resourceclaims/c$")
     await cluster.patch_pod("p", {"metadata": {"annotations": {"muster.sched/term": "9-successor"}}})
     marking.release()
     assert "another Muster has taken over" in await cluster.bind_error("p")
@@ -255,10 +258,7 @@ async def test_a_deposed_muster_that_still_runs_allocates_nothing_for_a_pod_that
 
 
 async def test_an_allocation_that_is_being_cleared_is_not_taken_up_again(cluster):
-    await cards(cluster, 1)
-    binding = cluster.api_calls.hold("POST .*/binding")
-    await cluster.create(resource_claim("c"), pod("p", **using("c")))
-    await binding.hit()
+    await lone_claim_held_at(cluster, "POST .*/binding")
     cluster.muster.kill()
     cluster.api_calls.reset()
     sweep = cluster.api_calls.hold("PATCH .*/resourceclaims/c/status", '"allocation":null')
@@ -304,10 +304,7 @@ async def test_a_device_that_another_allocates_while_members_gather_is_given_up(
 
 
 async def test_an_allocation_that_another_wrote_under_musters_mark_is_not_cleared(cluster):
-    await cards(cluster, 1)
-    writing = cluster.api_calls.hold("PATCH .*/resourceclaims/c/status")
-    await cluster.create(resource_claim("c"), pod("p", **using("c")))
-    await writing.hit()
+    await lone_claim_held_at(cluster, "PATCH .*/resourceclaims/c/status")
     cluster.muster.kill()
     cluster.api_calls.reset()
     await cluster.remove("p")
