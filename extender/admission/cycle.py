@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from extender.admission.binding.backlog import SchedulerBacklog
 from extender.admission.binding.barrier import Barrier
@@ -37,6 +36,7 @@ from extender.admission.status.cautions import Cautions
 from extender.admission.status.notices import Notices
 from extender.admission.transitions import GroupTransitions
 from extender.cache.cluster import Cache
+from extender.model.frozen import copy_with
 from extender.model.pod import GroupKey
 
 
@@ -149,7 +149,7 @@ class Cycle:
         self.departures.brief(group)
         waiting = [pod for pod in group.roster.members.values() if pod.pending]
         standing = in_queue(standing_of(group, self._cache), waiting, self._cache.queue_tree)
-        standing = group.standing = replace(standing, handicap=self.queue.handicap(waiting)) if waiting else standing
+        standing = group.standing = copy_with(standing, handicap=self.queue.handicap(waiting)) if waiting else standing
         self.half_bound.review(group, now)
         self.restarts.review(group, now)
         self.retries.rival_changed(group, now)

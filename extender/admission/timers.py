@@ -1,7 +1,8 @@
 """Deadlines by key. The time is always passed in."""
 
 import heapq
-from collections.abc import Hashable, Iterator
+import math
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import count
 from typing import Generic, TypeVar
 
@@ -26,11 +27,16 @@ class Timers(Generic[K]):
         self._at.pop(key, None)
 
     def next(self) -> float:
+        if not self._heap:
+            return math.inf
         while self._heap and self._at.get(self._heap[0][2]) != self._heap[0][0]:
             heapq.heappop(self._heap)
-        return self._heap[0][0] if self._heap else float("inf")
+        return self._heap[0][0] if self._heap else math.inf
 
-    def expired(self, now: float) -> Iterator[K]:
+    def expired(self, now: float) -> Iterable[K]:
+        return self._due(now) if self._heap and self._heap[0][0] <= now else ()  # every step asks, of twenty of these
+
+    def _due(self, now: float) -> Iterator[K]:
         while self.next() <= now:
             key = heapq.heappop(self._heap)[2]
             del self._at[key]

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 
-from extender.model.device import Grant, is_accelerator
+from extender.model.device import Grant, asks_for_accelerators
 from extender.model.dra import ClaimKey
 from extender.model.node import Node
 from extender.model.placement import Tenant
@@ -34,7 +34,7 @@ class Changes:
     def note(self, old: Tenant | None, new: Tenant | None) -> None:
         """One pod's place, before and after."""
         if new and not old:
-            self.claims |= new.pod.claim_keys
+            self.claims.update(new.pod.claim_keys)
             self.neighbours.append(new.pod)
             return
         if old and new and _as_victim(old.pod) != _as_victim(new.pod):
@@ -72,7 +72,7 @@ def holds_amounts_alone(tenant: Tenant) -> bool:
     """No port and no device. A card from the device plugin closes its node to claims, so it is more than an amount."""
     demand = tenant.pod.demand
     return _held(tenant) == () and not (
-        demand.host_ports or demand.resource_claims or any(map(is_accelerator, demand.requests))
+        demand.host_ports or demand.resource_claims or asks_for_accelerators(demand.requests)
     )
 
 

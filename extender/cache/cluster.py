@@ -127,12 +127,14 @@ class Cache:
     def set_pod(self, uid: str, pod: Pod | None) -> None:
         pod = self.workloads.follow(uid, pod and self.devices.backing.applied(pod))
         _store(self.pods, uid, pod)
-        self.close_devices(uid, pod.node if pod and pod.grants is None and pod.occupies else None)
+        occupant = pod if pod and pod.occupies else None
+        if uid in self._unreadable or (occupant and occupant.grants is None):
+            self.close_devices(uid, occupant.node if occupant and occupant.grants is None else None)
         if pod is None or pod.node:
             self._reserved.pop(uid, None)
         elif uid in self._reserved:
             self._reserved[uid] = copy_with(self._reserved[uid], pod=pod)
-        self._place(uid, Tenant(pod, pod.node, pod.grants or ()) if pod and pod.occupies else self._reserved.get(uid))
+        self._place(uid, Tenant(pod, pod.node, pod.grants or ()) if pod and occupant else self._reserved.get(uid))
 
     def close_devices(self, uid: str, node: str | None) -> None:
         """For a running pod whose allocation is not known. None opens them again."""
@@ -371,44 +373,53 @@ class Cache:
         old = self._tenant_of.get(uid)
         if not _store(self._tenant_of, uid, new):
             return
-        self.books.outdate((uid,))
         try:
             self._move(old, new)
         except Exception as error:
             raise Inconsistent(f"the room of pod {uid} cannot be counted") from error
+        if not (old and new and _same_room(old, new) and old.pod.account == new.pod.account):
+            self.books.outdate((uid,))
 
     def _move(self, old: Tenant | None, new: Tenant | None) -> None:
         self.revision += 1
+        recount = not (old and new and _same_room(old, new))  # a reserved pod changes with each of Muster's marks
         if old:
             self._neighbours.remove(old)
             self._mounting.pop(old.pod.uid, None)
-            _store(self._tenants, old.node, tuple(t for t in self._tenants[old.node] if t is not old) or None)
-            self._count(old, -1)
+            _store(self._tenants, old.node, tuple([t for t in self._tenants[old.node] if t is not old]) or None)
+            self.census.count(old.pod.demand, -1)
+            if recount:
+                self._count(old, -1)
         if new:
             self._neighbours.add(new)
             if new.pod.demand.mounts:
                 self._mounting[new.pod.uid] = new
-            self._tenants[new.node] = (*self.tenants(new.node), new)
-            self._count(new, +1)
+            self._tenants[new.node] = (*self._tenants.get(new.node, ()), new)
+            self.census.count(new.pod.demand, +1)
+            if recount:
+                self._count(new, +1)
         self._changes.note(old, new)
 
     def _count(self, tenant: Tenant, sign: int) -> None:
-        used = self._used.setdefault(tenant.node, {})
-        requests = tenant.pod.demand.requests
-        for resource, amount in requests.items():
+        pod, node = tenant.pod, tenant.node
+        used = self._used.get(node) or self._used.setdefault(node, {})
+        for resource, amount in pod.demand.requests.items():
             if total := used.get(resource, 0) + sign * amount:
                 used[resource] = total
             else:
                 used.pop(resource, None)
         if not used:
-            del self._used[tenant.node]
-        self._refresh_free(tenant.node, requests)
-        if tenant.pod.deleting:
-            _store(self._ending_on, tenant.node, self._ending_on.get(tenant.node, 0) + sign or None)
+            del self._used[node]
+        if self._table is not None:
+            self._refresh_free(node, pod.demand.requests)
+        if pod.deleting:
+            _store(self._ending_on, node, self._ending_on.get(node, 0) + sign or None)
         if tenant.grants:
-            self.devices.enter(tenant.grants, tenant.node, sign)
-        _store(self.priorities, tenant.pod.priority, self.priorities[tenant.pod.priority] + sign or None)
-        self.census.count(tenant.pod.demand, sign)
+            self.devices.enter(tenant.grants, node, sign)
+        if tenants := self.priorities.get(pod.priority, 0) + sign:
+            self.priorities[pod.priority] = tenants
+        else:
+            del self.priorities[pod.priority]
 
     def _refresh_free(self, node: str, resources: Collection[str]) -> None:
         if self._table is None or node not in self.nodes:
@@ -420,9 +431,16 @@ class Cache:
                 self._free[resource][index] = max(free, DEEPEST_OVERDRAFT)
 
 
+def _same_room(old: Tenant, new: Tenant) -> bool:
+    one, other = old.pod, new.pod
+    counted = old.node, old.grants, one.demand, one.deleting, one.priority
+    return counted == (new.node, new.grants, other.demand, other.deleting, other.priority)
+
+
 def _store(values: dict[K, V], key: K, value: V | None) -> bool:
     """Whether that changed anything."""
-    if values.get(key) == value:
+    old = values.get(key)
+    if old is value or (old is not None and old == value):
         return False
     if value is None:
         del values[key]

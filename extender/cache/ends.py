@@ -14,9 +14,10 @@ _SERVICES = frozenset(["ReplicaSet", "Deployment", "StatefulSet", "DaemonSet", "
 def duration_of(pod: Pod, tree: QueueTree | None) -> float | None:
     """How long it is expected to run once started. That is a promise, which nothing but an eviction enforces."""
     terms = pod.marking.terms
-    foreign = pod.stays_with_node or (pod.node and pod.scheduler == "default-scheduler" and not pod.charged)
-    if foreign or not (tree and tree.has_durations):
+    if not (tree and tree.has_durations):
         return terms.sharing.duration
+    if pod.stays_with_node or (pod.node and pod.scheduler == "default-scheduler" and not pod.charged):
+        return terms.sharing.duration  # not Muster's to time
     queue, duration = tree.home(pod.account).queue, terms.sharing.duration
     if duration is None and not (pod.deadline or terms.job_deadline):
         duration = tree.inherited(queue, "default_duration")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from extender.model.claim import Claim
 from extender.model.constraints import NodeRules
-from extender.model.device import is_accelerator
+from extender.model.device import asks_for_accelerators
 from extender.model.frozen import Amounts
 from extender.model.pod import Demand
 
@@ -41,7 +41,7 @@ class Census:
 
     def count(self, demand: Demand, change: int) -> None:
         demand = demand.asked or demand
-        if demand.claims or any(map(is_accelerator, demand.requests)):
+        if demand.claims or asks_for_accelerators(demand.requests):
             appetite = Appetite(demand.requests, demand.claims, demand.node_rules, demand.gpu_selector)
             if pods := self.counts.pop(appetite, 0) + change:
                 self.counts[appetite] = pods

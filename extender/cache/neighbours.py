@@ -27,7 +27,7 @@ class Neighbours:
         uid = tenant.pod.uid
         self._tenants[uid] = tenant
         for heading in self._headings(tenant):
-            self._filed.setdefault(heading, set()).add(uid)
+            (self._filed.get(heading) or self._filed.setdefault(heading, set())).add(uid)
         for term in tenant.pod.demand.anti_affinity:
             self._repelling.setdefault(term, set()).add(uid)
 
@@ -93,7 +93,9 @@ class Neighbours:
 
     def _headings(self, tenant: Tenant) -> list[Hashable]:
         pod = tenant.pod
-        headings: list[Hashable] = [pod.namespace, *map(_Claim, pod.claim_keys)]
+        headings: list[Hashable] = [pod.namespace]
+        if claims := pod.claim_keys:
+            headings += map(_Claim, claims)
         if tenant.grants and any(grant.id for grant in tenant.grants):
             headings.append(pod.group_key)
         if pod.demand.host_ports:

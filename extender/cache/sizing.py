@@ -1,12 +1,11 @@
 """Completes a pod's marking from its owners and its PodGroup. `serve` and `plan` both size groups this way."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from extender.model import names
 from extender.model.eviction import Restart
-from extender.model.frozen import FrozenMap
+from extender.model.frozen import FrozenMap, copy_with
 from extender.model.membership import PriorityClass, Ref, Segmenting
 from extender.model.pod import Marking
 from extender.model.words import plural
@@ -104,7 +103,7 @@ class Sizing:
     def _owned(self, marking: Marking, own: Workload, top: Workload) -> Marking:
         if marking.group is None:
             if any(not entry.role for entry in marking.terms.expected):  # they would have no name to join by
-                return replace(marking, fault=marking.fault or f"{names.EXPECT} is set, but {names.GROUP} is missing")
+                return copy_with(marking, fault=marking.fault or f"{names.EXPECT} is set, but {names.GROUP} is missing")
             if top.ref.kind != JOB and marking.size is None and not marking.terms.expected:
                 return marking
             marking = _named_after(marking, top.ref)
@@ -154,7 +153,7 @@ class Sizing:
                 marking = _with(marking, expected=stage.expected, role=part)
                 own_entry = (entry for entry in stage.expected if entry.role == part)
                 whole = tuple(Segmenting("", entry.count, part, by_rank=False) for entry in own_entry)
-                marking = replace(marking, segmenting=marking.segmenting or whole)
+                marking = copy_with(marking, segmenting=marking.segmenting or whole)
             return _with(marking, owner_size=max(stage.size, 1), at_most=max(stage.size, 1) if staged else None)
         jobs = self._kin(ref._replace(kind=_SAME_JOB_SET))
         more_to_come = own and own.parent and own.parent.kind == JOB_SET and not self._closed
@@ -170,7 +169,7 @@ class Sizing:
         if found is None:
             return marking if marking.size else _with(marking, awaits=ref)
         if found.fault:
-            return replace(marking, fault=marking.fault or f"{ref}: {found.fault}")
+            return copy_with(marking, fault=marking.fault or f"{ref}: {found.fault}")
         marking = _with(
             marking,
             role_sizes=found.role_sizes,
@@ -184,7 +183,7 @@ class Sizing:
         marking = _topology_from(marking, found.topology, found.preferred, found.lenient, own_rules)
         if marking.size:
             return marking
-        marking = _with(replace(marking, size=found.size or 1), size_key=f"{found.size_key} of {ref}")
+        marking = _with(copy_with(marking, size=found.size or 1), size_key=f"{found.size_key} of {ref}")
         return _with(marking, warning="") if marking.size == 1 else marking
 
     def _with_priority(self, marking: Marking, name: str) -> Marking:
@@ -200,22 +199,24 @@ class Sizing:
 
 
 def _with(marking: Marking, **terms: Any) -> Marking:
-    return replace(marking, terms=replace(marking.terms, **terms))
+    return copy_with(marking, terms=copy_with(marking.terms, **terms))
 
 
 def _named_after(marking: Marking, owner: Ref) -> Marking:
-    return replace(marking, group=owner.name, scope=owner.kind)
+    return copy_with(marking, group=owner.name, scope=owner.kind)
 
 
 def _inherited(marking: Marking, owner: Workload) -> Marking:
     """A marking on the workload itself fills in what its pods leave out."""
     above = owner.marking
     if above.fault:
-        return replace(marking, fault=marking.fault or f"{owner.ref}: {above.fault}")
+        return copy_with(marking, fault=marking.fault or f"{owner.ref}: {above.fault}")
     if marking.group is None and above.group is not None:
-        marking = replace(marking, group=above.group, origin=replace(marking.origin, pod_group=above.origin.pod_group))
+        marking = copy_with(
+            marking, group=above.group, origin=copy_with(marking.origin, pod_group=above.origin.pod_group)
+        )
     if marking.size is None and above.size is not None:
-        marking = _with(replace(marking, size=above.size), size_key=above.terms.size_key)
+        marking = _with(copy_with(marking, size=above.size), size_key=above.terms.size_key)
     marking = _topology_from(
         marking, above.topology_required, above.topology_preferred, above.topology_lenient, above.segmenting
     )
@@ -233,7 +234,7 @@ def _topology_from(
 ) -> Marking:
     if not (required or preferred or segmenting):
         return marking
-    return replace(
+    return copy_with(
         marking,
         topology_required=marking.topology_required or required,
         topology_preferred=marking.topology_preferred or preferred,
@@ -248,21 +249,21 @@ def _by_job(marking: Marking, job: Workload | None) -> Marking:
     if not (key or marking.segmenting):
         return marking
     if not job:
-        return replace(_with(marking, awaits=marking.terms.awaits or origin.workload), segmenting=())
+        return copy_with(_with(marking, awaits=marking.terms.awaits or origin.workload), segmenting=())
     each = max(job.at_once, 1)
     if key:
         whole = Segmenting(key, each, job.ref.name, by_rank=False)
         if marking.segmenting:
             caution = "segments are not honoured: with an exclusive topology, each Job is one segment"
             marking = _with(marking, ignored=(*marking.terms.ignored, caution))
-        return replace(_with(marking, role=marking.terms.role or job.ref.name), segmenting=(whole,))
+        return copy_with(_with(marking, role=marking.terms.role or job.ref.name), segmenting=(whole,))
     [rule] = marking.segmenting
     if not rule.by_rank:
         return marking
     rule = rule._replace(
         size=rule.size or each, scope=rule.scope or origin.replicated_job, first=origin.job_index * each
     )
-    return replace(marking, segmenting=(rule,))
+    return copy_with(marking, segmenting=(rule,))
 
 
 def _warned(marking: Marking, owner: Workload, at_once: int) -> Marking:

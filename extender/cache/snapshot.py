@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import field, replace
+from dataclasses import field
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from extender.cache.quota.tree import QueueTree
 from extender.cache.quota.view import Quota
 from extender.cache.volumes import Mounts, VolumeTie
 from extender.model.dra import ClaimKey, ResourceClaim
-from extender.model.frozen import NO_LABELS, Amounts, Labels, record
+from extender.model.frozen import NO_LABELS, Amounts, Labels, copy_with, record
 from extender.model.placement import Tenant
 
 DEEPEST_OVERDRAFT = -(2**62)  # a pod that was bound by hand may ask for more than int64 can subtract
@@ -65,7 +65,7 @@ class Snapshot:
             tenants[node] = tuple([tenant for tenant in tenants[node] if tenant.pod.uid not in uids])
         neighbours = tuple(tenant for tenant in self.neighbours if tenant.pod.uid not in uids)
         mounts = self.mounts and self.mounts.without(leaving)
-        return replace(self._shifted(leaving, +1), tenants=tenants, neighbours=neighbours, mounts=mounts)
+        return copy_with(self._shifted(leaving, +1), tenants=tenants, neighbours=neighbours, mounts=mounts)
 
     def vacated(self, leaving: Collection[Tenant]) -> "Snapshot":
         """Without these tenants, and without the attachments and allocations that only they or ended pods use."""
@@ -75,7 +75,7 @@ class Snapshot:
         claims = filter(None, map(self.resource_claims.get, keys))
         unused = [claim for claim in claims if claim.allocation and all(c.uid in uids for c in claim.consumers)]
         after = (self.unallocated(unused) if unused else self).without(leaving)
-        return replace(after, mounts=after.mounts.after_detaching(leaving)) if after.mounts else after
+        return copy_with(after, mounts=after.mounts.after_detaching(leaving)) if after.mounts else after
 
     def with_(self, coming: Collection[Tenant]) -> "Snapshot":
         if not coming:
@@ -84,18 +84,18 @@ class Snapshot:
         for tenant in coming:
             tenants[tenant.node] = (*tenants.get(tenant.node, ()), tenant)
         mounts = self.mounts and self.mounts.with_(coming)
-        return replace(
+        return copy_with(
             self._shifted(coming, -1), tenants=tenants, neighbours=(*self.neighbours, *coming), mounts=mounts
         )
 
     def unallocated(self, claims: Collection[ResourceClaim]) -> "Snapshot":
         allocations = [claim.allocation for claim in claims if claim.allocation]
         ledger = self.ledger.after((grant, one.node, -1) for one in allocations for grant in one.grants)
-        cleared = {claim.key: replace(claim, allocation=None) for claim in claims}
-        return replace(self, ledger=ledger, resource_claims={**self.resource_claims, **cleared})
+        cleared = {claim.key: copy_with(claim, allocation=None) for claim in claims}
+        return copy_with(self, ledger=ledger, resource_claims={**self.resource_claims, **cleared})
 
     def emptied(self) -> "Snapshot":
-        return replace(
+        return copy_with(
             self,
             free=self.nodes.allocatable,
             tenants={},
@@ -119,7 +119,7 @@ class Snapshot:
                 _shift(free[resource], self.nodes.allocatable[resource], indexes, sign * requests[resource])
         entries = ((grant, tenant.node, -sign) for tenant in tenants for grant in tenant.grants)
         quota = self.quota and self.quota.shifted(tenants, -sign)
-        return replace(self, free=free, ledger=self.ledger.after(entries), quota=quota)
+        return copy_with(self, free=free, ledger=self.ledger.after(entries), quota=quota)
 
 
 def _shift(free: Ints, allocatable: Ints, indexes: list[int], amount: int) -> None:

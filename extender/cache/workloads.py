@@ -2,20 +2,20 @@
 
 from collections import deque
 from collections.abc import Hashable, Iterator, Set
-from dataclasses import replace
 from typing import TypeVar
-
-from cachetools import LRUCache
 
 from extender.cache.filing import unfile
 from extender.cache.sizing import PRIORITY_CLASSES, Sizing, filed_under
 from extender.model.errors import own_fault
-from extender.model.frozen import copy_with
+from extender.model.frozen import copier, copy_with
 from extender.model.membership import NO_ORIGIN, PriorityClass, Ref
 from extender.model.pod import Marking, Pod
 from extender.model.workload import PodGroup, QuotaRefusal, Workload
 
 V = TypeVar("V", bound=Hashable)
+MARKINGS_REMEMBERED = 4096
+_NOTHING = frozenset[Ref]()
+_with_marking = copier(Pod, "marking")
 
 
 class Workloads:
@@ -31,7 +31,7 @@ class Workloads:
         self._kin: dict[Ref, set[Ref]] = {}
         self._readers: dict[Ref, set[str]] = {}  # pod UIDs
         self._read: dict[str, frozenset[Ref]] = {}
-        self._completed: LRUCache[Marking, tuple[Marking, frozenset[Ref]]] = LRUCache(4096)
+        self._completed: dict[Marking, tuple[Marking, frozenset[Ref]]] = {}  # an LRU cache hashes a key five times
         self._last: tuple[Marking, tuple[Marking, frozenset[Ref]]] | None = None  # siblings come in runs
 
     def readers(self, ref: Ref) -> set[str]:
@@ -91,8 +91,8 @@ class Workloads:
 
     def follow(self, uid: str, pod: Pod | None) -> Pod | None:
         """As `completed`, and the pod is named when any of those objects changes."""
-        before = self._read.pop(uid, frozenset())
-        marking, after = self._complete(pod.marking) if pod else (None, frozenset())
+        before = self._read.pop(uid, _NOTHING)
+        marking, after = self._complete(pod.marking) if pod else (None, _NOTHING)
         if after:
             self._read[uid] = after
         if before is not after:
@@ -101,20 +101,20 @@ class Workloads:
 
     def _marked(self, pod: Pod, marking: Marking) -> Pod:
         """A PodGroup's priority is for pods that name no class. The API server gives those the default one."""
-        pod = pod if marking is pod.marking else copy_with(pod, marking=marking)
+        pod = pod if marking is pod.marking else _with_marking(pod, marking)
         if not (marking.terms.priority or pod.own_priority):
             return pod
         own, named = pod.own_priority or PriorityClass(pod.priority, pod.preempts), pod.priority_class
         unnamed = not named or (named in self.priority_classes and self.priority_classes[named].is_default)
         used = (marking.terms.priority if unnamed else None) or own
-        return replace(pod, priority=used.value, preempts=used.preempts, own_priority=None if used is own else own)
+        return copy_with(pod, priority=used.value, preempts=used.preempts, own_priority=None if used is own else own)
 
     def _complete(self, marking: Marking) -> tuple[Marking, frozenset[Ref]]:
         stated = marking.stated or marking
         if self._last and self._last[0] is stated:
             return self._last[1]
         if stated.origin is NO_ORIGIN or stated.origin == NO_ORIGIN:
-            return marking, frozenset()
+            return marking, _NOTHING
         known = self._completed.get(stated)
         if known is None:
             sizing = Sizing(
@@ -128,9 +128,11 @@ class Workloads:
             try:
                 completed = sizing.complete(stated)
             except Exception as error:  # one owner must not stop every pod
-                completed = replace(stated, fault=f"its owners cannot be read: {own_fault(error)}")
+                completed = copy_with(stated, fault=f"its owners cannot be read: {own_fault(error)}")
                 self.faults.append(error)
-            known = replace(completed, stated=stated), frozenset(sizing.consulted)
+            known = copy_with(completed, stated=stated), frozenset(sizing.consulted)
+            if len(self._completed) >= MARKINGS_REMEMBERED:
+                self._completed.clear()
             self._completed[stated] = known
         self._last = stated, known
         return known
@@ -148,4 +150,4 @@ def _refile(index: dict[Ref, set[V]], value: V, before: Set[Ref], after: Set[Ref
     if before:
         unfile(index, before - after, value)
     for ref in after - before if before else after:
-        index.setdefault(ref, set()).add(value)
+        (index.get(ref) or index.setdefault(ref, set())).add(value)

@@ -7,6 +7,7 @@ JSON parse, and its Binding call raises after a bind that succeeded.
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
+from itertools import islice
 from typing import Any
 
 import aiohttp
@@ -15,7 +16,7 @@ import orjson
 from kubernetes_asyncio.client import ApiClient
 
 from extender.kube.lenient import decoded
-from extender.kube.pages import Decode, Page, decode_page, decode_whole
+from extender.kube.pages import Decode, decode_whole
 from extender.model.errors import MusterError
 from extender.model.json import Json
 
@@ -80,17 +81,19 @@ class Api:
     ) -> AsyncGenerator[tuple[str, list[Json]], None]:
         """A list in batches, each with the list's resourceVersion. The next page is fetched meanwhile."""
         query = {"limit": str(PAGE_SIZE), **(query or {})}
-        coming = asyncio.create_task(self._page(path, query))
+        coming = asyncio.create_task(self.get_encoded(path, JSON, query))
         try:
             while True:
-                page = await coming
+                with _answered("GET", path):
+                    page = decode(await coming)  # only now, so that it takes the memory of the last
                 if token := page.metadata.next_page:
-                    coming = asyncio.create_task(self._page(path, query | {"continue": token}))
-                items = page.items or []
-                for start in range(0, len(items) or 1, BATCH_SIZE):
+                    coming = asyncio.create_task(self.get_encoded(path, JSON, query | {"continue": token}))
+                while True:
                     with _answered("GET", path):
-                        batch = [decoded(decode, item) for item in items[start : start + BATCH_SIZE]]
+                        batch = list(islice(page.items, BATCH_SIZE))
                     yield page.metadata.version, batch
+                    if len(batch) < BATCH_SIZE:
+                        break
                     await asyncio.sleep(0)  # for the verbs, and for the next page
                 if not token:
                     return
@@ -100,10 +103,6 @@ class Api:
 
     async def items(self, path: str, query: Query | None = None) -> list[Json]:
         return [item async for _, batch in self.pages(path, query) for item in batch]
-
-    async def _page(self, path: str, query: Query) -> Page:
-        with _answered("GET", path):
-            return decoded(decode_page, await self.get_encoded(path, JSON, query))
 
     async def lines(self, path: str, query: Query, silence: float) -> AsyncGenerator[Json, None]:
         """A stream of JSON lines, given up after `silence` seconds without a byte."""
@@ -149,14 +148,17 @@ class Api:
             await client.update_params_for_auth(headers, [], ["BearerToken"])
             if method != "GET" and not self.may_write():
                 raise ApiError(NO_ANSWER, f"{method} {path} was not sent, since this Muster may no longer lead")
-            response = await client.rest_client.request(
+            transport = client.rest_client
+            response = await transport.pool_manager.request(
                 method,
                 client.configuration.host + path,
-                list((query or {}).items()),
-                headers,
-                body,
-                _preload_content=False,  # the client then raises for no status, so it is checked below
-                _request_timeout=timeout,
+                params=query,
+                headers=headers,
+                data=body if body is None or isinstance(body, bytes) else orjson.dumps(body),
+                timeout=timeout,
+                proxy=transport.proxy or None,
+                proxy_headers=transport.proxy_headers,
+                server_hostname=transport.server_hostname or None,
             )
             async with response:
                 if response.status >= 300:

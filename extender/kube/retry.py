@@ -18,12 +18,18 @@ async def retried(
     report: Callable[[ApiError, int], None] = lambda error, attempt: None,
 ) -> T:
     """Raises the last ApiError once `when` or `tries` ends it. `report` gets each earlier one, counted from 1."""
+    try:
+        return await call()  # nearly always enough, and setting tenacity up costs as much as a call
+    except ApiError as error:
+        first = [error]
 
     def wait(state: RetryCallState) -> float:
         return pause(state.attempt_number - 1, _error(state))
 
     async def attempt() -> T:
-        return await call()  # tenacity would not await what a lambda returns
+        if first:
+            raise first.pop()
+        return await call()
 
     return await AsyncRetrying(
         retry=retry_if_exception(lambda error: isinstance(error, ApiError) and when(error)),

@@ -151,10 +151,10 @@ class Watch:
             async for batch in batches:
                 version, items = batch
                 for item in items:
-                    if "uid" not in item.get("metadata", ()):
+                    if not (uid := (item.get("metadata") or {}).get("uid")):
                         raise ApiError(NO_ANSWER, f"the list of {self._path} is garbled")
-                    uids.add(item["metadata"]["uid"])
-                    if self._known and item["metadata"]["uid"] not in self._known:
+                    uids.add(uid)
+                    if self._known and uid not in self._known:
                         new.append(item)
                     else:
                         self._sink.put(item)

@@ -87,6 +87,11 @@ def is_accelerator(resource: str) -> bool:
     return is_gpu_resource(resource) or (is_extended(resource) and bool(named_so))
 
 
+@lru_cache(maxsize=8192)
+def asks_for_accelerators(requests: Amounts) -> bool:
+    return any(map(is_accelerator, requests))
+
+
 @lru_cache(maxsize=1024)
 def is_gpu_driver(driver: str) -> bool:
     return bool(re.search(r"(^|[-./])gpus?($|[-./])", driver))

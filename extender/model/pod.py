@@ -1,6 +1,6 @@
 """A pod, reduced to what placing it and counting it take."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from enum import Enum
 from functools import lru_cache
@@ -11,7 +11,7 @@ from extender.model.constraints import ANY_NODE, AffinityTerm, HostPort, NodeRul
 from extender.model.device import Grant
 from extender.model.dra import EXTENDED, ClaimKey, ClaimReference
 from extender.model.eviction import STUCK_AFTER, Eviction, Start
-from extender.model.frozen import NO_AMOUNTS, NO_LABELS, Amounts, FrozenMap, Labels, copy_with, record
+from extender.model.frozen import NO_AMOUNTS, NO_LABELS, Amounts, FrozenMap, Labels, copier, record
 from extender.model.membership import NO_ORIGIN, PLAIN_TERMS, Hold, Origin, PriorityClass, Segmenting, Terms
 from extender.model.money import Money
 from extender.model.queue import Account, Charged
@@ -186,8 +186,8 @@ class Pod:
 
     def with_marks_of(self, other: "Pod") -> "Pod":
         """With what changes from one version of a pending pod to the next."""
-        marks = "version", "plan", "nominated", "term", "refusal", "named_claim"
-        return copy_with(self, **{name: getattr(other, name) for name in marks})
+        marks = other.version, other.plan, other.nominated, other.term, other.refusal, other.named_claim
+        return _with_marks(self, *marks)
 
     def is_stuck(self, now: float) -> bool:
         return self.deleting and bool(self.gone_by) and now >= self.gone_by + STUCK_AFTER
@@ -245,3 +245,6 @@ class Pod:
     def stays_with_node(self) -> bool:
         """A daemon or static pod, whose room never comes free."""
         return self.owner is not None and self.owner.kind in ("DaemonSet", "Node")
+
+
+_with_marks: Callable[..., Pod] = copier(Pod, "version", "plan", "nominated", "term", "refusal", "named_claim")

@@ -62,9 +62,11 @@ def permitted_nodes(snapshot: Snapshot, pod: Pod, nodes: Sequence[str]) -> list[
         nodes = [node for node in nodes if node not in index or not closed[index[node]]]
     if not (quota and (caps := quota.caps([pod]))):
         return list(nodes)
-    peers = list(map(quota.charges.peer, nodes))
+    peers = quota.charges.peers(nodes)
     charges = {peer: quota.charges.own(Tenant(pod, peer)) for peer in set(peers)}
     affordable = {peer for peer, one in charges.items() if all(one.get(cap.resource, 0) <= cap.left for cap in caps)}
+    if len(affordable) == len(charges):
+        return list(nodes)
     return [node for node, peer in zip(nodes, peers, strict=True) if peer in affordable]
 
 
@@ -76,13 +78,13 @@ def has_room(snapshot: Snapshot, tenant: Tenant) -> bool:
 def scores(snapshot: Snapshot, pod: Pod, nodes: Ints) -> Ints:
     """From 0 to 10 by rank, so that a slightly smaller loss or hole still wins."""
     demand = _bare(snapshot, pod, _ANYWHERE)
-    free = {resource: np.maximum(column, 0) for resource, column in snapshot.free.items()}
-    keys = [hole_sizes(snapshot.nodes, demand.requests, free, nodes).round(9)]
+    free = {resource: np.maximum(column[nodes], 0) for resource, column in snapshot.free.items()}
+    keys = [hole_sizes(snapshot.nodes, demand.requests, free, np.arange(len(nodes))).round(9)]
     if snapshot.mix.appetites and (packer := Packer(snapshot)).appraiser.knows_shapes:
-        need = packer.need(demand)
-        keys.append(packer.losses(need, packer.holes(need, free)).loss[nodes])
+        keys.append(packer.losses_among(packer.need(demand), nodes, free))
     order = np.lexsort(keys)
-    rises = np.diff(np.array(keys)[:, order]).any(axis=0).cumsum()
+    ordered = np.array(keys)[:, order]
+    rises = (ordered[:, 1:] != ordered[:, :-1]).any(axis=0).cumsum()
     ranked = np.full(len(nodes), TOP_SCORE, dtype=np.int64)
     ranked[order[1:]] -= -(-TOP_SCORE * rises // rises.max(initial=1))
     return ranked
@@ -90,5 +92,7 @@ def scores(snapshot: Snapshot, pod: Pod, nodes: Ints) -> Ints:
 
 def _bare(snapshot: Snapshot, pod: Pod, rules: NodeRules) -> Demand:
     """A resource that no node lists is left out: if kube-scheduler let it pass, something else manages it."""
-    requests = FrozenMap((r, amount) for r, amount in pod.demand.requests.items() if r in snapshot.free)
+    requests = pod.demand.requests
+    if not requests.keys() <= snapshot.free.keys():
+        requests = FrozenMap((r, amount) for r, amount in requests.items() if r in snapshot.free)
     return Demand(requests, rules, pod.demand.host_ports)

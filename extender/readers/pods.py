@@ -3,14 +3,12 @@
 import json
 import sys
 from collections.abc import Hashable
-from dataclasses import replace
-from typing import cast
 
 from extender.model import names
 from extender.model.claim import BUILT_IN_CLASS
 from extender.model.constraints import ANY_NODE
-from extender.model.device import is_accelerator, is_gpu_resource
-from extender.model.frozen import Labels, copy_with
+from extender.model.device import asks_for_accelerators, is_gpu_resource
+from extender.model.frozen import Labels, copier, copy_with
 from extender.model.json import Json
 from extender.model.pod import ANY_DRIVER, NO_TERM, Demand, Health, Marking, Phase, Pod
 from extender.readers.allocation import read_allocation
@@ -31,8 +29,10 @@ from extender.readers.rule_limits import excess
 from extender.readers.volumes import read_mounts
 
 _PHASES = {"Succeeded": Phase.SUCCEEDED, "Failed": Phase.FAILED}
-KINDS_REMEMBERED = 256  # a list has the replicas of one workload side by side
+KINDS_REMEMBERED = 1024  # a list has the replicas of one workload side by side
 _replicas: dict[Hashable, Pod] = {}
+_bound_like = copier(Pod, "uid", "name", "created", "node", "health", "bound_at")
+_pending_like = copier(Pod, "uid", "name", "created", "version", "plan", "term", "nominated", "refusal")
 
 
 def read_pod(raw: Json) -> Pod:
@@ -44,14 +44,23 @@ def read_pod(raw: Json) -> Pod:
         replica = _replicas[kind] = _read_pod(raw)
         return replica
     metadata, status = raw["metadata"], raw.get("status") or {}
-    return copy_with(
-        replica,
-        uid=metadata.get("uid") or f"{replica.namespace}/{metadata['name']}",
-        name=metadata["name"],
-        created=read_time(metadata.get("creationTimestamp")),
-        node=sys.intern(raw["spec"]["nodeName"]),
-        health=_health(status),
-        bound_at=_bound_at(status),
+    name, created = metadata["name"], read_time(metadata.get("creationTimestamp"))
+    uid = metadata.get("uid") or f"{replica.namespace}/{name}"
+    if replica.node:
+        node = sys.intern(raw["spec"]["nodeName"])
+        return _bound_like(replica, uid, name, created, node, *_progress(status))
+    return _pending_like(replica, uid, name, created, *_marks(metadata, status))
+
+
+def _marks(metadata: Json, status: Json) -> tuple[str, str, int, str, str]:
+    """Of a pending pod: its version, plan, term, nomination and refusal."""
+    annotations = metadata.get("annotations") or {}
+    return (
+        metadata.get("resourceVersion") or "",
+        _text(annotations, names.PLAN),
+        _term(_text(annotations, names.TERM)),
+        status.get("nominatedNodeName") or "",
+        _refusal(status),
     )
 
 
@@ -62,15 +71,18 @@ def _read_pod(raw: Json) -> Pod:
     marking = read_pod_marking(metadata, spec, demand.requests)
     if fault := excess(demand):
         return _pod(
-            raw, labels, Demand(demand.requests, resource_claims=demand.resource_claims), replace(marking, fault=fault)
+            raw,
+            labels,
+            Demand(demand.requests, resource_claims=demand.resource_claims),
+            copy_with(marking, fault=fault),
         )
     if not spec.get("nodeName"):
         demand, marking = _with_device_asks(demand, marking, annotations)
         if demand.claims and _reads_visible_devices(spec):
-            demand = replace(demand, reads_visible_devices=True)
-    elif names.CLAIMS in annotations or any(map(is_accelerator, demand.requests)):
+            demand = copy_with(demand, reads_visible_devices=True)
+    elif names.CLAIMS in annotations or asks_for_accelerators(demand.requests):
         asked, _ = _with_device_asks(Demand(demand.requests, read_node_rules(spec)), marking, annotations)
-        demand = demand if excess(asked) else replace(demand, asked=asked)
+        demand = demand if excess(asked) else copy_with(demand, asked=asked)
     return _pod(raw, labels, demand, marking, _wanted(raw, labels, demand, marking))
 
 
@@ -81,7 +93,7 @@ def _wanted(raw: Json, labels: Labels, demand: Demand, marking: Marking) -> Dema
     if not (spec.get("nodeName") and may_be_member and metadata.get("ownerReferences")):
         return None
     namespace, asked = read_namespace(metadata), demand.asked
-    wanted = replace(
+    wanted = copy_with(
         demand,
         node_rules=asked.node_rules if asked else read_node_rules(spec),
         affinity=read_affinity_terms(spec, "podAffinity", namespace, labels),
@@ -90,7 +102,7 @@ def _wanted(raw: Json, labels: Labels, demand: Demand, marking: Marking) -> Dema
         ephemeral_claims=(),
     )
     if asked:
-        wanted = replace(wanted, claims=asked.claims, links=asked.links, gpu_selector=asked.gpu_selector)
+        wanted = copy_with(wanted, claims=asked.claims, links=asked.links, gpu_selector=asked.gpu_selector)
     return None if excess(wanted) else shared(wanted)
 
 
@@ -113,7 +125,9 @@ def _pod(raw: Json, labels: Labels, demand: Demand, marking: Marking, wanted: De
     gates = [gate["name"] for gate in spec.get("schedulingGates") or ()]
     grants = read_allocation(_text(annotations, names.ALLOCATION)) if node else ()
     if grants is None and names.CLAIMS in annotations:
-        demand = replace(demand, claimed_drivers=_claimed_drivers(demand))
+        demand = copy_with(demand, claimed_drivers=_claimed_drivers(demand))
+    version, plan, term, nominated, refusal = ("", "", NO_TERM, "", "") if node else _marks(metadata, status)
+    health, bound_at = _progress(status) if node else (Health.READY, 0.0)
     deadline = float(spec.get("activeDeadlineSeconds") or 0)
     return Pod(
         uid=uid,
@@ -138,15 +152,15 @@ def _pod(raw: Json, labels: Labels, demand: Demand, marking: Marking, wanted: De
         preempts=spec.get("preemptionPolicy") != "Never",
         deadline=deadline,
         ends=_started(status) + deadline if node and deadline else 0.0,
-        version="" if node else metadata.get("resourceVersion") or "",
-        plan="" if node else _text(annotations, names.PLAN),
-        term=NO_TERM if node else _term(_text(annotations, names.TERM)),
-        nominated="" if node else status.get("nominatedNodeName") or "",
-        refusal="" if node else _refusal(status),
+        version=version,
+        plan=plan,
+        term=term,
+        nominated=nominated,
+        refusal=refusal,
         rank=read_rank(metadata),
         priority_class=sys.intern(spec.get("priorityClassName") or ""),
-        health=_health(status) if node else Health.READY,
-        bound_at=_bound_at(status) if node else 0.0,
+        health=health,
+        bound_at=bound_at,
         gone_by=read_time(metadata.get("deletionTimestamp")),
         eviction=read_eviction(metadata) if node and names.EVICTION in annotations else None,
         start=read_start(metadata) if node and names.START in annotations else None,
@@ -182,8 +196,8 @@ def _with_device_asks(demand: Demand, marking: Marking, annotations: Json) -> tu
     if not any(texts):
         return demand, marking
     asks = read_device_asks(*texts, any(map(is_gpu_resource, demand.requests)))
-    demand = replace(demand, claims=asks.claims, links=asks.links, gpu_selector=asks.gpu_selector)
-    return demand, replace(marking, fault=asks.fault) if asks.fault and not marking.fault else marking
+    demand = copy_with(demand, claims=asks.claims, links=asks.links, gpu_selector=asks.gpu_selector)
+    return demand, copy_with(marking, fault=asks.fault) if asks.fault and not marking.fault else marking
 
 
 def _reads_visible_devices(spec: Json) -> bool:
@@ -218,23 +232,17 @@ def _refusal(status: Json) -> str:
     return ""
 
 
-def _condition(status: Json, kind: str) -> Json:
-    for condition in status.get("conditions") or ():
-        if condition["type"] == kind:
-            return cast(Json, condition)
-    return {}
-
-
-def _bound_at(status: Json) -> float:
-    return read_time(_condition(status, "PodScheduled").get("lastTransitionTime") or status.get("startTime"))
-
-
-def _health(status: Json) -> Health:
-    """A pod from a file that says nothing of it runs, and is ready."""
-    if status.get("phase") == "Pending":
-        return Health.STARTING
-    silent = not status.get("conditions")
-    return Health.READY if silent or _condition(status, "Ready").get("status") == "True" else Health.UNREADY
+def _progress(status: Json) -> tuple[Health, float]:
+    """Of a bound pod, with the time of its binding. One from a file that says nothing of it runs, and is ready."""
+    conditions = status.get("conditions") or ()
+    ready, bound_at = not conditions, None
+    for condition in conditions:
+        if (kind := condition["type"]) == "Ready":
+            ready = condition.get("status") == "True"
+        elif kind == "PodScheduled":
+            bound_at = condition.get("lastTransitionTime")
+    health = Health.STARTING if status.get("phase") == "Pending" else Health.READY if ready else Health.UNREADY
+    return health, read_time(bound_at or status.get("startTime"))
 
 
 def _started(status: Json) -> float:

@@ -23,7 +23,7 @@ def effective_requests(spec: Json, status: Json) -> Amounts:
     read = (
         [(reported and one.get("name"), one.get("resources"), one.get("restartPolicy")) for one in containers],
         [(one["name"], one.get("resources"), one.get("allocatedResources")) for one in reported],
-        [one.get("reason") for one in status.get("conditions") or () if one["type"] == "PodResizePending"],
+        resize_pending(status),
         len(spec["containers"]),
         spec.get("resources"),
         spec.get("overhead"),
@@ -39,6 +39,11 @@ def effective_requests(spec: Json, status: Json) -> Amounts:
             _known.clear()
         requests = _known[key] = _by_formula(spec, _Resize(status))
     return requests
+
+
+def resize_pending(status: Json) -> list[str | None]:
+    """The reasons for that."""
+    return [one.get("reason") for one in status.get("conditions") or () if one["type"] == "PodResizePending"]
 
 
 def _by_formula(spec: Json, resize: "_Resize") -> Amounts:

@@ -51,6 +51,7 @@ from extender.telemetry.metrics import Metrics
 log = logging.getLogger(__name__)
 
 REBUILD_PAUSE = 0.5
+SOLVER_AFTER = 0.2  # loading it takes half a second of the interpreter, which the start needs first
 
 
 class Engine:
@@ -82,7 +83,7 @@ class Engine:
         self.cache.clear()
         statuses, group_writes = StatusWrites(api, self.metrics), PodGroupWrites(api, self.metrics)
         sinks: dict[str, Sink] = {kind.name: Feed(kind, self._storer(kind), self._faults) for kind in KINDS}
-        sinks[POD.name] = PodFeed(self._storer(POD), self._faults, self.cache, names)
+        sinks[POD.name] = PodFeed(self._store_pod, self._faults, self.cache, names)
         sinks[POOL.name] = self._reports = DeviceReports(self.cache, sinks[POOL.name], statuses, events, self.metrics)
         sinks[RESOURCE_CLAIM.name] = claims = WrittenFeed(RESOURCE_CLAIM, self._storer(RESOURCE_CLAIM), self._faults)
         sinks[QUEUE.name] = self._queue_reports = QueueReports(
@@ -140,7 +141,6 @@ class Engine:
             async with asyncio.TaskGroup() as tasks:
                 if self._lease:
                     tasks.create_task(self._lease.run())
-                self._searcher.submit(_load_solver)
                 while True:
                     try:
                         await self._sync_and_serve()
@@ -160,9 +160,14 @@ class Engine:
                 await self._fence_pods(0)  # before the first list, which then needs no second
             await self._watches.start(following)
             gc.freeze()  # or each full collection would walk the whole cache while `filter` waits
+            following.create_task(self._load_solver_soon())
             following.create_task(measure_lag(self.metrics.loop_lag_seconds))
             log.info("synced, with %d nodes and %d pods", len(self.cache.nodes), len(self.cache.pods))
             await (self._follow(self._lease) if self._lease else self._lead(0))
+
+    async def _load_solver_soon(self) -> None:
+        await asyncio.sleep(SOLVER_AFTER)
+        self._searcher.submit(_load_solver)
 
     async def _follow(self, lease: Lease) -> None:
         while True:
@@ -249,27 +254,33 @@ class Engine:
 
     def _storer(self, kind: Kind) -> Callable[[Any, Any], None]:
         def store(key: Any, value: Any) -> None:
-            if kind is POD:
-                waits = (
-                    value and value.pending and not value.gates and value.scheduler in self._settings.scheduler_names
-                )
-                (self._pending.add if waits else self._pending.discard)(key)
-            if kind is POD and self._term.running:
-                old = self.cache.pods.get(key)
-                self._term.admission.set_pod(key, value, self._now())
-                for reports in self._pod_groups.values():
-                    reports.pod_changed(old)
-                    reports.pod_changed(self.cache.pods.get(key))
-            else:
-                kind.store(self.cache, key, value)
-            while self.cache.workloads.faults:
-                self._faults.of_owners(self.cache.workloads.faults.pop())
-            if self._standing_by:
-                self.cache.take_changes()  # nobody waits for them
-                self.cache.take_remarked()
-            self._term.stir()
+            kind.store(self.cache, key, value)
+            self._stored()
 
         return store
+
+    def _store_pod(self, uid: str, pod: Pod | None) -> None:
+        if pod and not pod.node and pod.pending and not pod.gates and pod.scheduler in self._settings.scheduler_names:
+            self._pending.add(uid)
+        else:
+            self._pending.discard(uid)
+        if self._term.running:
+            old = self.cache.pods.get(uid)
+            self._term.admission.set_pod(uid, pod, self._now())
+            for reports in self._pod_groups.values():
+                reports.pod_changed(old)
+                reports.pod_changed(self.cache.pods.get(uid))
+        else:
+            self.cache.set_pod(uid, pod)
+        self._stored()
+
+    def _stored(self) -> None:
+        while self.cache.workloads.faults:
+            self._faults.of_owners(self.cache.workloads.faults.pop())
+        if self._standing_by:
+            self.cache.take_changes()  # nobody waits for them
+            self.cache.take_remarked()
+        self._term.stir()
 
 
 def _load_solver() -> None:

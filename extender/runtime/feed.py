@@ -32,14 +32,14 @@ class Feed:
 
     def put(self, item: Json) -> None:
         metadata = item["metadata"]
-        key, annotations = self._kind.key(metadata), metadata.get("annotations") or {}
-        generation = metadata.get("generation"), hash(annotations.get(names.READINGS))
-        if generation[0] and self._generations.get(key) == generation and self._uids[key] == metadata["uid"]:
-            return
+        key = self._kind.key(metadata)
+        if self._kind.spec_only:
+            generation = metadata.get("generation"), hash((metadata.get("annotations") or {}).get(names.READINGS))
+            if generation[0] and self._generations.get(key) == generation and self._uids[key] == metadata["uid"]:
+                return
+            self._generations[key] = generation
         value = self._read(item)
         self._uids[key] = metadata["uid"]
-        if self._kind.spec_only:
-            self._generations[key] = generation
         try:
             self._keep(key, value, item)
         except Exception as error:
@@ -104,7 +104,7 @@ class PodFeed(Feed):
             self._left_out.add(key)
             active = (item.get("status") or {}).get("phase") not in ("Succeeded", "Failed")
             self._cache.close_devices(key, item["spec"].get("nodeName") if active else None)
-        elif value and value.occupies and value.grants is None:
+        elif value and value.grants is None and value.occupies:
             self._report(item, f"{names.ALLOCATION} cannot be read, so the devices that it may hold are closed")
         elif value and (fault := value.marking.fault) and (value.scheduler in self._ours or names.PREFIX in fault):
             self._report(item, fault)  # a marking of another scheduler's pod is that one's to judge

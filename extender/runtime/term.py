@@ -4,8 +4,8 @@ import asyncio
 import math
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -35,11 +35,13 @@ from extender.kube.events import Events, involved_pod
 from extender.kube.evictions import Evictions
 from extender.kube.statuses import StatusWrites
 from extender.model.errors import Inconsistent, own_fault
+from extender.model.frozen import copy_with
 from extender.model.placement import Tenant
 from extender.readers.kinds import RESOURCE_CLAIM
 from extender.runtime.faults import Faults, kept_going
 from extender.runtime.milestones import record_milestone
 from extender.runtime.owner_events import OwnerEvents
+from extender.runtime.pace import Pace
 from extender.telemetry.metrics import Metrics
 
 SHUTDOWN_GRACE = 20.0  # for commits under way; within a pod's default 30 s
@@ -77,6 +79,7 @@ class Term:
         self._now = means.now
         self._draining = False
         self._stirred = asyncio.Event()
+        self._searched, self._pace = asyncio.Event(), Pace()
         self._tasks = asyncio.TaskGroup()
         self._commits: set[asyncio.Task[None]] = set()
         self._calls: dict[int, asyncio.Future[str]] = {}
@@ -140,6 +143,10 @@ class Term:
     async def _work(self) -> None:
         loop = asyncio.get_running_loop()
         while True:
+            if pause := self._pace.pause(self._now()):
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._searched.wait(), pause)
+            self._searched.clear()
             self._stirred.clear()
             self._step()
             self._means.stepped()
@@ -257,6 +264,7 @@ class Term:
             else:
                 metrics.searches.labels(result.outcome.verdict).inc()
             self.admission.searched(job, result, self._now())
+        self._searched.set()
         self.stir()
 
     async def _mark(self, mark: Mark) -> None:
@@ -277,4 +285,4 @@ class Term:
         """With the version that Muster's own marks have given its pod since it was planned."""
         pod = tenant.pod
         now = self._means.cache.pods.get(pod.uid, pod)
-        return tenant if now is pod or now.node else replace(tenant, pod=pod.with_marks_of(now))
+        return tenant if now is pod or now.node else copy_with(tenant, pod=pod.with_marks_of(now))

@@ -1,7 +1,6 @@
 """The plans in force, and what each has: reserved room, steering marks and open bind calls."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from itertools import count
 
 from extender.admission.binding.barrier import Barrier
@@ -12,6 +11,7 @@ from extender.admission.queue.order import rank_of
 from extender.admission.reservations.reservations import Kind, Reservations
 from extender.admission.status.wording import sentence
 from extender.cache.cluster import Cache
+from extender.model.frozen import copy_with
 from extender.model.placement import Tenant
 from extender.placement.room.reserving import Reservation
 
@@ -70,7 +70,7 @@ class Plans:
 
     def still_fit(self, group: Group) -> bool:
         assert group.plan
-        tenants = [replace(tenant, pod=self._cache.pods[uid]) for uid, tenant in group.plan.tenants.items()]
+        tenants = [copy_with(tenant, pod=self._cache.pods[uid]) for uid, tenant in group.plan.tenants.items()]
         tenants += group.plan.stand_ins.values()
         return self._check.admits(tenants, rank_of(group), Source.PLAN, as_of=group.plan.as_of)
 

@@ -1,13 +1,14 @@
 """Which queue a pending group is in, and what its Bindings record of that."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from extender.admission.groups.roster import Standing
 from extender.cache.cluster import Cache
 from extender.cache.quota.tree import QueueTree
+from extender.cache.quota.view import protects
 from extender.model import names
 from extender.model.duration import format_duration
+from extender.model.frozen import copy_with
 from extender.model.placement import Cause, Outcome, Tenant, Verdict
 from extender.model.pod import Pod
 from extender.model.queue import Charged
@@ -23,13 +24,15 @@ def in_queue(standing: Standing, waiting: Sequence[Pod], tree: QueueTree) -> Sta
     if promotions := tree.spec(queue).promoted:
         key, made = waiting[0].group_key, min(standing.since, *(pod.created for pod in waiting))
         places = (-at for at, (*named, by) in enumerate(promotions) if tuple(named) == key[:2] and made <= by)
-        standing = replace(standing, promoted=next((len(promotions) + place for place in places), 0))
-    return replace(standing, queue=queue, held=standing.held if invalid else obstacle or standing.held)
+        standing = copy_with(standing, promoted=next((len(promotions) + place for place in places), 0))
+    return copy_with(standing, queue=queue, held=standing.held if invalid else obstacle or standing.held)
 
 
 def queue_for(pods: Sequence[Pod], tree: QueueTree, starts: bool = True) -> tuple[str, Outcome | None]:
     """And why they cannot start there, if so."""
-    homes = sorted({tree.home(pod.account) for pod in {id(pod.marking): pod for pod in pods}.values()}, key=str)
+    homes = list({tree.home(pod.account) for pod in {id(pod.marking): pod for pod in pods}.values()})
+    if len(homes) > 1:
+        homes.sort(key=str)
     queue = homes[0].queue
     if home := next((home for home in homes if home.verdict is Verdict.INVALID), None):
         return queue, Outcome(Verdict.INVALID, f"is invalid: {home.problem}.", cause=Cause.INVALID)
@@ -51,9 +54,9 @@ def queue_for(pods: Sequence[Pod], tree: QueueTree, starts: bool = True) -> tupl
 
 def with_charges(tenants: Sequence[Tenant], cache: Cache) -> tuple[Tenant, ...]:
     """An implicit queue is not named, so that a Queue made later for its namespace is charged for these pods."""
-    quota, pods = cache.quota(), [cache.pods.get(tenant.pod.uid, tenant.pod) for tenant in tenants]
-    if quota is None:
+    if not cache.books.in_use:
         return tuple(tenants)
-    queue = quota.queue_of(pods[0])
-    charged = Charged(queue if queue in quota.tree.specs else "", quota.protects(pods))
-    return tuple(replace(tenant, charged=charged) for tenant in tenants)
+    tree, pods = cache.queue_tree, [cache.pods.get(tenant.pod.uid, tenant.pod) for tenant in tenants]
+    queue = tree.home(pods[0].account).queue
+    charged = Charged(queue if queue in tree.specs else "", protects(pods, tree))
+    return tuple([copy_with(tenant, charged=charged) for tenant in tenants])

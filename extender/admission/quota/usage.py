@@ -45,7 +45,8 @@ class UsageMeter:
         if uid in self._held:
             if not (pod and pod.occupies):
                 self._ended(uid, now)
-        elif pod and pod.occupies and uses_devices(tenant := Tenant(pod, pod.node, pod.grants or ())):
+        elif pod and uses_devices(pod.demand, pod.grants) and pod.occupies:
+            tenant = Tenant(pod, pod.node, pod.grants or ())
             self._begin(uid, pod, self._cache.charges.own(tenant), now)
             shared = self._cache.charges.shared(tenant)
             self._shared[uid] = tuple(shared)

@@ -5,13 +5,14 @@ took. So the reservation follows from the pods and the time alone.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from extender.admission.groups.group import Group
 from extender.admission.groups.quorum import stand_in
 from extender.admission.reservations.reservations import Kind, Reservations
 from extender.admission.timers import Timers
 from extender.cache.cluster import Cache
+from extender.model.frozen import copy_with
 from extender.model.membership import Hold, Seat
 from extender.model.placement import Tenant
 from extender.model.pod import Demand, Pod
@@ -74,7 +75,7 @@ class ExpectedMembers:
             own = seats.get(leader.uid)
             return Hold(now + leader.marking.terms.expect_timeout, tuple(own[:MAX_EXPECTED])) if own else None
 
-        return tuple(replace(t, hold=hold(t.pod), seat=self._cache.seats.get(t.pod.uid, "")) for t in tenants)
+        return tuple(copy_with(t, hold=hold(t.pod), seat=self._cache.seats.get(t.pod.uid, "")) for t in tenants)
 
 
 def _seated(leader: Pod, hold: Hold) -> Iterator[Tenant]:

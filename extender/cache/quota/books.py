@@ -1,7 +1,8 @@
 """Keeps each queue's use equal to the charges of the tenants in the cache. It catches up when it is asked."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
 from typing import NamedTuple
 
 from extender.cache.catalog import Catalog
@@ -13,9 +14,9 @@ from extender.cache.quota.view import Quota, by_book
 from extender.model.device import Grant
 from extender.model.frozen import NO_AMOUNTS, Amounts, FrozenMap, Labels
 from extender.model.placement import Tenant
-from extender.model.queue import Account, QueueSpec
+from extender.model.queue import Account, Charged, QueueSpec
 
-Sums = dict[Account, Counter[str]]
+Sums = dict[Account, dict[str, int]]
 
 
 class _Entry(NamedTuple):
@@ -71,15 +72,16 @@ class Books:
             self._use, differences = {}, self._by_account
         if guarantees is None or guarantees.tree is not tree or guarantees.capacity != capacity:
             guarantees = self._guarantees = Guarantees(tree, capacity)
-        self._roll_up(differences, tree)
+        if differences:
+            self._roll_up(differences, tree)
         if fleeting:
             return Quota(guarantees, charges, self._use, self._holders)
         return Quota(guarantees, charges.lasting(), self._use.copy(), self._holders.copy())
 
     def _catch_up(self, tenants: Mapping[str, Tenant], charges: Charges) -> Sums:
-        moves, stale = Counter[tuple[Account, Amounts]](), self._stale
+        moves, stale = defaultdict[tuple[Account, Amounts], int](int), self._stale
         self._stale = set()
-        for old in filter(None, (self._entries.pop(uid, None) for uid in stale)):
+        for old in filter(None, map(self._entries.pop, stale, repeat(None))):
             moves[old.account, old.own] -= 1
             for grant in old.shared:
                 self._holders[grant] -= 1
@@ -87,31 +89,56 @@ class Books:
                     del self._holders[grant]
                     moves[self._payers.pop(grant)] -= 1
         self.with_devices -= stale
-        for uid, tenant in ((uid, tenants[uid]) for uid in stale if uid in tenants):
-            shared = charges.shared(tenant)
-            new = self._entries[uid] = _Entry(tenant.pod.account, charges.own(tenant), tuple(shared))
-            moves[new.account, new.own] += 1
-            for grant, charge in shared.items():
-                if grant not in self._payers:
-                    self._payers[grant] = new.account, charge
-                    moves[new.account, charge] += 1
-                self._holders[grant] += 1
-            if uses_devices(tenant):
-                self.with_devices.add(uid)
+        plain: dict[tuple[int, int, str, Charged | None], _Entry] = {}  # replicas with no devices share an entry
+        for uid, tenant in tenants.items() if len(stale) >= len(tenants) else _some(tenants, stale):
+            if uid not in stale:
+                continue
+            pod = tenant.pod
+            kind = id(pod.demand), id(pod.marking), pod.namespace, pod.charged
+            if tenant.grants or (new := plain.get(kind)) is None:
+                shared = charges.shared(tenant)
+                new = _Entry(pod.account, charges.own(tenant), tuple(shared))
+                for grant, charge in shared.items():
+                    if grant not in self._payers:
+                        self._payers[grant] = new.account, charge
+                        moves[new.account, charge] += 1
+                    self._holders[grant] += 1
+                if uses_devices(pod.demand, tenant.grants):
+                    self.with_devices.add(uid)
+                else:
+                    plain[kind] = new
+            self._entries[uid] = new
+            moves[new[:2]] += 1
         return self._entered(moves)
 
-    def _entered(self, moves: Counter[tuple[Account, Amounts]]) -> Sums:
+    def _entered(self, moves: Mapping[tuple[Account, Amounts], int]) -> Sums:
         differences: Sums = {}
         for (account, charge), count in moves.items():
             if count:
-                differences.setdefault(account, Counter()).update({r: n * count for r, n in charge.items()})
+                difference = differences.setdefault(account, {})
+                for resource, amount in charge.items():
+                    difference[resource] = difference.get(resource, 0) + amount * count
         for account, difference in differences.items():
-            if total := self._by_account.pop(account, Counter()) + difference:
+            if total := _sum(self._by_account.pop(account, NO_AMOUNTS), difference):
                 self._by_account[account] = total
         return differences
 
     def _roll_up(self, differences: Sums, tree: QueueTree) -> None:
         change = by_book(((account, difference, 1) for account, difference in differences.items()), tree)
         for book, difference in change.items():
-            self._use[book] = FrozenMap(Counter(self._use.get(book, NO_AMOUNTS)) + Counter(difference))
+            self._use[book] = FrozenMap(_sum(self._use.get(book, NO_AMOUNTS), difference))
         self.changed.update(change)
+
+
+def _some(tenants: Mapping[str, Tenant], uids: set[str]) -> Iterator[tuple[str, Tenant]]:
+    """For a few. Many are quicker to walk in their own order, which is that of memory."""
+    return ((uid, tenants[uid]) for uid in uids if uid in tenants)
+
+
+def _sum(one: Mapping[str, int], other: Mapping[str, int]) -> dict[str, int]:
+    """Without zeros."""
+    total = dict(one)
+    for resource, amount in other.items():
+        if (amount := total.pop(resource, 0) + amount) > 0:
+            total[resource] = amount
+    return total

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property, lru_cache
+from typing import cast
 
 from extender.cache.catalog import Catalog
 from extender.cache.counted import counts_cards
@@ -78,6 +79,10 @@ class Charges:
         )
         return peer
 
+    def peers(self, nodes: Sequence[str]) -> list[str]:
+        known = list(map(self._peers.get, nodes))
+        return list(map(self.peer, nodes)) if None in known else cast(list[str], known)
+
     def shared(self, tenant: Tenant) -> dict[Grant, Amounts]:
         """Grants of ResourceClaims and of group-scoped claims. Each is paid once, however many pods hold it."""
         if not (tenant.grants or tenant.pod.demand.resource_claims):
@@ -97,8 +102,8 @@ class Charges:
         return Counter(total)
 
 
-def uses_devices(tenant: Tenant) -> bool:
-    return bool(tenant.grants or tenant.pod.demand.resource_claims) or _asks_for_cards(tenant.pod.demand.requests)
+def uses_devices(demand: Demand, grants: Collection[Grant] | None) -> bool:
+    return bool(grants or demand.resource_claims) or _asks_for_cards(demand.requests)
 
 
 def is_cards(resource: str) -> bool:

@@ -21,6 +21,12 @@ def books_of(account: Account, tree: QueueTree) -> tuple[str, ...]:
     return (*tree.chain(queue), protected_in(queue)) if account.protected else tree.chain(queue)
 
 
+def protects(pods: Sequence[Pod], tree: QueueTree) -> bool:
+    """They all ask not to be evicted, and their queue has a guarantee to hold that to."""
+    asked = all(pod.account.protected for pod in pods)
+    return asked and any(tree.spec(tree.home(pods[0].account).queue).guaranteed.values())
+
+
 def protected_in(queue: str) -> str:
     return f"{queue}:protected"
 
@@ -78,7 +84,7 @@ class Quota:
 
     def used(self, queue: str) -> Mapping[str, int]:
         use: Mapping[str, int] = self.base.get(queue, NO_AMOUNTS)
-        for change in self._changes:
+        for change in self._changes if self.shifts else ():
             if own := change.get(queue):
                 use = {**use, **{resource: use.get(resource, 0) + amount for resource, amount in own.items()}}
         return use
@@ -93,9 +99,7 @@ class Quota:
         return caps
 
     def protects(self, pods: Sequence[Pod]) -> bool:
-        """They all ask not to be evicted, and their queue has a guarantee to hold that to."""
-        asked = all(pod.account.protected for pod in pods)
-        return asked and any(self.tree.spec(self.queue_of(pods[0])).guaranteed.values())
+        return protects(pods, self.tree)
 
     def cost(self, tenants: Collection[Tenant]) -> Counter[str]:
         """What these would add. A shared grant that somebody holds already costs nothing more."""

@@ -171,7 +171,9 @@ def _groups(inventory: Inventory, sources: Sources, before: Mapping[GroupKey, Gr
 def _is_workload(tenant: Tenant) -> bool:
     """Daemons, and other schedulers' lone pods with no device, would bury the rest. Their node lists them."""
     pod = tenant.pod
-    of_note = pod.marking.group is not None or pod.scheduler != "default-scheduler" or uses_devices(tenant)
+    of_note = (
+        pod.marking.group is not None or pod.scheduler != "default-scheduler" or uses_devices(pod.demand, tenant.grants)
+    )
     return bool(pod.node) and of_note and not pod.stays_with_node
 
 

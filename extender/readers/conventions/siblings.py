@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Collection, Hashable
-from dataclasses import replace
 from functools import lru_cache
 
 from cachetools import FIFOCache
 
 from extender.model import names
+from extender.model.frozen import copy_with
 from extender.model.json import Json
 from extender.model.pod import Marking
 from extender.readers.conventions.precedence import read_controller, read_markings, read_workload_markings
@@ -46,7 +46,7 @@ def read_pod_marking(metadata: Json, spec: Json, resources: Collection[str]) -> 
         marking = _known[key] = read()
     origin = marking.origin
     if origin.workload and (origin.workload, origin.workload_uid) != (owner, uid):
-        marking = _known[key] = shared(replace(marking, origin=replace(origin, workload=owner, workload_uid=uid)))
+        marking = _known[key] = shared(copy_with(marking, origin=copy_with(origin, workload=owner, workload_uid=uid)))
     return marking
 
 

@@ -1,11 +1,14 @@
 """How much worth each node's hole would lose to one pod, and from which card a share is best taken."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from extender.cache.catalog import Catalog
+from extender.cache.ledger import Ledger
 from extender.cache.mix import Mix
 from extender.cache.nodes import Floats, Ints
 from extender.model.device import ONE
@@ -25,6 +28,7 @@ from extender.placement.scoring.fragmentation.worth import Worth
 
 NO_ROOM = 1e12  # above any loss
 MOST_REMEMBERED_NODES = 400_000  # over all shapes; about 70 bytes each
+MOST_SAMPLED = 16
 _BATCH = 1024  # nodes whose figures stay within the processor's cache
 
 
@@ -41,11 +45,20 @@ class Losses(NamedTuple):
     card: Ints  # the thousandths that are left, beforehand, on the card to take from
 
 
+class Sampled(NamedTuple):
+    """Each node's loss, and what that followed from."""
+
+    ledger: Ledger
+    free: Mapping[str, Ints]
+    loss: Floats
+
+
 class Appraiser:
     """For one mix and one set of nodes. Threads share it, so what it remembers is replaced whole and never changed."""
 
     def __init__(self, mix: Mix, bites: Bites) -> None:
         self.bites = bites
+        self.sampled: LRUCache[Need, Sampled] = LRUCache(MOST_SAMPLED)  # for `prioritize` alone, so for one thread
         self._worth = Worth(mix, bites)
         self._latest: dict[Need, tuple[Holes, Losses]] = {}
 

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from extender.cache.nodes import Ints
+from extender.cache.nodes import Floats, Ints
 from extender.cache.snapshot import Snapshot
 from extender.model.pod import Demand
 from extender.model.quantity import CPU, MEMORY
 from extender.placement.scoring.fragmentation.holes import SPARE_ROW, WAY_ROW, Card, Deck, Holes, UsageOf, Way
-from extender.placement.scoring.fragmentation.losses import Appraiser, Losses, Need, appraiser
+from extender.placement.scoring.fragmentation.losses import Appraiser, Losses, Need, Sampled, appraiser
 
 
 class Packer:
@@ -48,6 +48,15 @@ class Packer:
         if members is None or members.max(initial=0) <= 1:
             return self.appraiser.everywhere(need, holes)
         return self.appraiser.on(need, holes, np.arange(len(members)), np.maximum(members, 1))
+
+    def losses_among(self, need: Need, nodes: Ints, free: Mapping[str, Ints]) -> Floats:
+        """For a sample of the nodes, with this much `free`. A change elsewhere costs nothing until it is sampled."""
+        known, ledger = self.appraiser.sampled.get(need), self._snapshot.ledger
+        if not (known and known.ledger is ledger and all((known.free[r][nodes] == free[r]).all() for r in free)):
+            whole = {resource: np.maximum(column, 0) for resource, column in self._snapshot.free.items()}
+            known = Sampled(ledger, whole, self.losses(need, self.holes(need, whole)).loss)
+            self.appraiser.sampled[need] = known
+        return known.loss[nodes]
 
     def losses_on(self, need: Need, node: int, free: Mapping[str, Ints], usage_of: UsageOf) -> Losses:
         hole = np.zeros((SPARE_ROW + 1, 1), dtype=np.float32)
