@@ -100,7 +100,7 @@ class Cycle:
     def next_deadline(self) -> float:
         queue, departures, restarts = self.queue, self.departures, self.restarts
         own = self.gathering, self.marks, self.notices, self.claim_cleanup, self.half_bound, self.expected
-        others = queue.backoff, queue.starvation.timers, self.marks.reminders, queue.reopenings
+        others = queue.backoff, queue.starvation.timers, self.marks.reminders, queue.reopenings, queue.rests.timers
         evictions = self.preemptions.stuck, self.preemptions.overruns.timers
         timers = (
             *others,
@@ -184,7 +184,7 @@ class Cycle:
         queue, moves = self.queue, self.transitions
         moves.wake([*queue.starvation.tick(now), *self.retries.due(now), *queue.stale.due(now)], now)
         moves.wake([*self.restarts.due(now), *self._held_up_by_stuck_pods(now), *queue.review_order(now)], now)
-        moves.wake(queue.reopened(now), now)
+        moves.wake([*queue.reopened(now), *queue.rests.timers.expired(now)], now)
         if self.preemptions.overruns.tick(now):
             moves.wake(list(queue.reservations.waiting), now)
             self._offer_rights(queue.unschedulable, now)

@@ -148,7 +148,7 @@ def serve(
     registration = lagrange_node_id, lagrange_name, lagrange_address, lagrange_region
     provider = Provider(lagrange_url, lagrange_token_file, *registration, lagrange_interval) if lagrange_url else None
     start_logging(log_level, as_json=log_format is LogFormat.JSON)
-    sys.setswitchinterval(0.001)  # how long the search's thread can keep `filter` waiting
+    sys.setswitchinterval(0.0003)  # how long another thread can keep the event loop waiting, at each system call
     profiles = frozenset(name for given in scheduler_name or ["muster"] for name in given.split(",") if name)
     settings = Settings(
         profiles,

@@ -40,6 +40,7 @@ class Deadline:
     def start(self, seconds: float) -> None:
         """In the thread that searches."""
         self._ends, self._began = monotonic() + seconds, thread_time()
+        self._unspent_at = -math.inf  # when it would have begun, had it had the processor throughout
 
     def stop(self) -> None:
         """In the same thread."""
@@ -54,10 +55,16 @@ class Deadline:
         return monotonic() > self._ends
 
     def check(self) -> None:
-        if self._cancelled or (self.time_slice < math.inf and self.spent > self.time_slice):
+        now = monotonic()
+        # Reading the processor's time is a system call, and it cannot have run faster than the clock.
+        if self._cancelled or (now - self._unspent_at > self.time_slice and self._overspent(now)):
             raise Interrupted
-        if monotonic() > self._ends or self._give_up():
+        if now > self._ends or self._give_up():
             raise Undecided
+
+    def _overspent(self, now: float) -> bool:
+        self._unspent_at = now - (spent := self.spent)
+        return spent > self.time_slice
 
     def cancel(self) -> None:
         """From any thread."""

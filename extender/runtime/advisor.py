@@ -24,6 +24,7 @@ class _Advised(NamedTuple):
     outcome: Outcome | None
     at: float
     changes: tuple[Change, ...]
+    generation: int  # of the cache
 
 
 class Advisor:
@@ -53,7 +54,8 @@ class Advisor:
 
     def _is_due(self, group: Group, now: float) -> bool:
         advised = self._advised.get(group.key)
-        current = advised and advised.outcome == group.outcome and now < advised.at + GOOD_FOR
+        fresh = advised and (now < advised.at + GOOD_FOR or advised.generation == self._admission.cache.generation)
+        current = advised and fresh and advised.outcome == group.outcome
         return group.state is State.REFUSED and now > group.standing.ready_since + ADVISED_AFTER and not current
 
     def _last_advised(self, group: Group) -> tuple[float, int]:
@@ -61,6 +63,7 @@ class Advisor:
 
     async def _advise(self, group: Group) -> None:
         admission, ended, outcome = self._admission, threading.Event(), group.outcome
+        generation = admission.cache.generation
         if case := admission.case_of(group, admission.queue.settings.topology_levels, self._now()):
             deadline, work = time.monotonic() + SECONDS_EACH, asyncio.get_running_loop().run_in_executor
             try:
@@ -71,5 +74,5 @@ class Advisor:
                 changes = advice.changes
             finally:
                 ended.set()
-            self._advised[group.key] = _Advised(outcome, self._now(), changes)
+            self._advised[group.key] = _Advised(outcome, self._now(), changes, generation)
             self.revision += 1

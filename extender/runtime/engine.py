@@ -10,8 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
+from prometheus_client import generate_latest
+
 from extender.admission.groups.group import Lane
 from extender.admission.settings import Settings
+from extender.admission.status.queues import QueueReport
 from extender.admission.verbs import Offer
 from extender.cache.cluster import Cache
 from extender.kube.bindings import Bindings
@@ -39,7 +42,7 @@ from extender.runtime.group_views import GroupViews
 from extender.runtime.inquiries import Inquiries
 from extender.runtime.node_protection import NodeProtection
 from extender.runtime.pod_group_reports import PodGroupReports
-from extender.runtime.queue_gauges import set_queue_gauges
+from extender.runtime.queue_gauges import set_by_queue, set_queue_gauges
 from extender.runtime.queue_reports import QueueReports
 from extender.runtime.stocktaking import Stocktaking
 from extender.runtime.term import Means, Term
@@ -74,6 +77,7 @@ class Engine:
         self._faults = Faults(self._events, self.metrics)
         self._searcher = ThreadPoolExecutor(len(Lane), "search")
         self._forecaster = ThreadPoolExecutor(2, "forecast")  # for estimates, and for advice
+        self._scraper = ThreadPoolExecutor(1, "scrape")
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -87,7 +91,7 @@ class Engine:
         sinks[POOL.name] = self._reports = DeviceReports(self.cache, sinks[POOL.name], statuses, events, self.metrics)
         sinks[RESOURCE_CLAIM.name] = claims = WrittenFeed(RESOURCE_CLAIM, self._storer(RESOURCE_CLAIM), self._faults)
         sinks[QUEUE.name] = self._queue_reports = QueueReports(
-            sinks[QUEUE.name], statuses, lambda: self._term.admission.queue_reports()
+            sinks[QUEUE.name], statuses, self.inquiries.queue_reports_in_slices
         )
         sinks[NODE.name] = self._protection = NodeProtection(sinks[NODE.name], api, self.metrics, self._to_protect)
         self._pending: set[str] = set()  # the UIDs of those of Muster's profiles
@@ -242,7 +246,19 @@ class Engine:
     def is_bound(self, uid: str) -> bool:
         return uid in self.cache.pods and bool(self.cache.pods[uid].node)
 
+    async def scrape(self) -> bytes:
+        """Thousands of series are written out on another thread."""
+
+        def written(reports: list[QueueReport], now: float) -> bytes:
+            set_by_queue(self.metrics, reports, now)
+            return generate_latest(self.metrics.registry)
+
+        self.refresh_gauges()
+        reports = await self.inquiries.queue_reports_in_slices()
+        return await asyncio.get_running_loop().run_in_executor(self._scraper, written, reports, self._now())
+
     def refresh_gauges(self) -> None:
+        """All but those of each Queue."""
         metrics = self.metrics
         set_queue_gauges(metrics, self._term.admission, self.cache, self._now())
         for kind, seconds in self._watches.staleness().items():

@@ -8,13 +8,17 @@ from concurrent.futures import Executor
 
 from extender.admission.core import Admission
 from extender.admission.status.estimates import wants_estimate
+from extender.cache.quota.tree import QueueTree
+from extender.model.placement import Estimate
+from extender.model.pod import GroupKey
 from extender.simulation.estimates import Forecast
 from extender.telemetry.metrics import Metrics
 
 MOST_GROUPS = 200
 BUDGET = 5.0  # seconds for one round, once the cluster has been copied
 SHORTEST_GAP, PAUSE = 1.0, 4  # the pause is so many times the round's time, so estimates take a fifth of a core at most
-LONGEST_GAP = 30.0  # a pod that passes its duration changes estimates, though nothing in the cache changes
+# While nothing in the cache changes, a round is due only when something has failed to end or start on time.
+QUIET_GAP, LONGEST_GAP = 30.0, 600.0
 
 
 class Estimator:
@@ -31,6 +35,7 @@ class Estimator:
         self._metrics = metrics
         self._now = now
         self._stir = stir
+        self._good_until = 0.0
 
     async def run(self) -> None:
         """While this replica leads."""
@@ -38,7 +43,7 @@ class Estimator:
         while True:
             await asyncio.sleep(pause)
             state, pause = self._admission.revision, SHORTEST_GAP
-            if state != seen or self._now() - last > LONGEST_GAP:
+            if state != seen or self._now() > max(last + QUIET_GAP, self._good_until):
                 seen, last = state, self._now()
                 pause = max(pause, PAUSE * await self._round())
 
@@ -46,12 +51,13 @@ class Estimator:
         """Returns how long it worked."""
         admission, began, ended = self._admission, time.perf_counter(), threading.Event()
         waiting = list(filter(wants_estimate, admission.groups.values()))
+        self._good_until = 0.0
         if not waiting:
             return 0.0
         forecast = Forecast.of(admission, self._now())
         try:
-            found = await asyncio.get_running_loop().run_in_executor(
-                self._thread, forecast.first_starts, MOST_GROUPS, BUDGET, ended.is_set
+            found, self._good_until = await asyncio.get_running_loop().run_in_executor(
+                self._thread, _estimates, forecast, admission.cache.queue_tree, ended.is_set
             )
         finally:
             ended.set()
@@ -60,3 +66,11 @@ class Estimator:
         self._stir()
         self._metrics.estimate_seconds.observe(took := time.perf_counter() - began)
         return took
+
+
+def _estimates(
+    forecast: Forecast, tree: QueueTree, abandoned: Callable[[], bool]
+) -> tuple[dict[GroupKey, Estimate], float]:
+    """And until when they hold."""
+    found = forecast.first_starts(MOST_GROUPS, BUDGET, abandoned)
+    return found, min(forecast.now + LONGEST_GAP, forecast.holds_until(found.values(), tree))

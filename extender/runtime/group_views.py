@@ -19,6 +19,7 @@ from extender.model.json import Json
 from extender.model.pod import GroupKey
 from extender.runtime.advisor import Advisor
 from extender.runtime.inquiries import Inquiries
+from extender.runtime.slices import in_slices
 from extender.telemetry.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -111,7 +112,7 @@ class GroupViews:
         self._names = {entry.key: self._names[entry.key] for entry in entries if entry.key in self._names}
         taken, turns = {(key.namespace, name) for key, name in self._names.items()}, Counter[str]()
         writes, young, position = list[_Write](), False, 0
-        for number, entry in enumerate(entries, 1):
+        async for entry in in_slices(entries):
             key, position = entry.key, position + entry.in_line
             if key not in self._names:
                 self._names[key] = object_name(key, (key.namespace, key.name) in taken)
@@ -126,8 +127,6 @@ class GroupViews:
             for urgency in _urgency(self._stored[place][1] if place in self._stored else None, status):
                 turns[key.namespace] += 1
                 writes.append(_Write(urgency, turns[key.namespace], place, group_object(place[1], entry, status)))
-            if not number % 100:
-                await asyncio.sleep(0)
         return [*(_Write(Urgency.NEWS, 0, place, None) for place in self._stored.keys() - taken), *writes], young
 
     async def _write(self, place: Place, body: Json | None) -> None:

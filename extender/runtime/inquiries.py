@@ -13,17 +13,17 @@ from extender.admission.core import Admission
 from extender.admission.groups.group import State
 from extender.admission.status.estimates import to_tell, wants_estimate
 from extender.admission.status.inquiry import Entry, entry_of, find, in_line, place_among
-from extender.admission.status.queues import QueueReport
+from extender.admission.status.queues import QueueReport, Tally
 from extender.exports.groups import explanation_json, groups_json
 from extender.exports.queues import queues_json
 from extender.model.advice import Advice
 from extender.model.errors import MusterError
 from extender.model.json import Json
+from extender.runtime.slices import in_slices
 from extender.simulation.estimates import Forecast
 
 EXPLAIN_SECONDS, ESTIMATE_SECONDS = 8.0, 3.0
 MOST_EXPLAINS = 4  # one runs, and the others wait for it
-GROUPS_AT_A_TIME = 200  # copied between two turns of the event loop
 
 
 class Busy(MusterError):
@@ -47,12 +47,10 @@ class Inquiries:
         admission, entries = self._admission(), []
         groups = list(admission.groups.values())
         order = admission.queue.order(filter(in_line, groups))
-        for number, group in enumerate(groups, 1):
+        async for group in in_slices(groups):
             if group.roster.members and not (waiting_only and group.state is State.IDLE):
                 entry, old = entry_of(group, admission.queue, order(group)), known.get(group.key)
                 entries.append(old if old and old == entry else entry)
-            if not number % GROUPS_AT_A_TIME:
-                await asyncio.sleep(0)
         return entries
 
     async def groups(self, waiting_only: bool) -> bytes:
@@ -65,6 +63,16 @@ class Inquiries:
 
     def queue_reports(self) -> list[QueueReport]:
         return self._admission().queue_reports()
+
+    async def queue_reports_in_slices(self) -> list[QueueReport]:
+        """For what asks again and again."""
+        admission = self._admission()
+        if (quota := admission.cache.quota(fleeting=False)) is None:
+            return []
+        tally = Tally(quota)
+        async for group in in_slices(list(admission.groups.values())):
+            tally.add(group)
+        return [report async for report in in_slices(tally.reports())]
 
     async def explain(self, name: str, kind: str = "") -> Json:
         """Raises UnknownGroup or Busy. Cancelling it ends the trials too."""

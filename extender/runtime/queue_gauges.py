@@ -34,10 +34,10 @@ def set_queue_gauges(metrics: Metrics, admission: Admission, cache: Cache, now: 
     metrics.queue_oldest_seconds.set(now - oldest)
     for resource, amount in idle_room(cache, admission.queue.reservations.waiting.values()).items():
         metrics.kept_idle.labels(resource).set(amount)
-    _set_by_queue(metrics, admission.queue_reports(), now)
 
 
-def _set_by_queue(metrics: Metrics, reports: list[QueueReport], now: float) -> None:
+def set_by_queue(metrics: Metrics, reports: list[QueueReport], now: float) -> None:
+    """Any one thread may do it."""
     amounts = metrics.queue_used, metrics.queue_guaranteed, metrics.queue_limit
     figures = metrics.queue_share, metrics.queue_ready, metrics.queue_waiting, metrics.queue_owed_seconds
     for gauge in (*amounts, *figures):

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Set
+from collections.abc import Awaitable, Callable, Set
 from itertools import count
 
 from extender.admission.status.queues import QueueReport
@@ -11,6 +11,7 @@ from extender.kube.statuses import StatusWrites
 from extender.kube.watch import Sink
 from extender.model.json import Json
 from extender.model.moments import rfc3339
+from extender.runtime.slices import in_slices
 
 SHORTEST_GAP, BUSY_GAP, RETRY = 0.5, 2.0, 5.0
 FIGURES_A_SECOND = 5
@@ -18,11 +19,12 @@ PAUSE = 20  # times as long as working out the reports took
 
 
 class QueueReports:
-    def __init__(self, feed: Sink, writes: StatusWrites, reports: Callable[[], list[QueueReport]]) -> None:
+    def __init__(self, feed: Sink, writes: StatusWrites, reports: Callable[[], Awaitable[list[QueueReport]]]) -> None:
         self._feed = feed
         self._writes = writes
         self._reports = reports
         self._stored: dict[str, Json] = {}
+        self._statuses: dict[str, tuple[Json, QueueReport, Json]] = {}  # each with what it was worked out from
         self._stirred = asyncio.Event()
         self._turns: dict[str, int] = {}  # the round in which each was last written
         self._rounds = count(1)
@@ -51,15 +53,12 @@ class QueueReports:
         while True:
             await self._stirred.wait()
             self._stirred.clear()
-            began, now = time.monotonic(), rfc3339(time.time())
-            stored = ((report, self._stored.get(report.spec.name)) for report in self._reports())
-            statuses = (
-                (item, queue_status(report, item["metadata"]["generation"], item.get("status") or {}, now))
-                for report, item in stored
-                if item
-            )
-            due = [(item["metadata"], status) for item, status in statuses if status != item.get("status")]
-            pause = max(SHORTEST_GAP, PAUSE * (time.monotonic() - began))
+            began = time.thread_time()
+            # A report must be judged against the Queue that it was made from, or a stale one would pass as observed.
+            stored, reports = dict(self._stored), await self._reports()
+            known = ((report, stored[report.spec.name]) for report in reports if report.spec.name in stored)
+            due = [one async for report, item in in_slices(known) if (one := self._due(report, item))]
+            pause = min(max(SHORTEST_GAP, PAUSE * (time.thread_time() - began)), RETRY)
             written = self._within_budget(due, pause)
             if not all(await asyncio.gather(*(self._writes.set_queue_status(*one) for one in written))):
                 pause = RETRY
@@ -69,14 +68,28 @@ class QueueReports:
                 self.stir()
             await asyncio.sleep(pause)
 
+    def _due(self, report: QueueReport, item: Json) -> tuple[Json, Json] | None:
+        """The Queue's metadata and its new status, if that differs."""
+        name = report.spec.name
+        known = self._statuses.get(name)
+        if not (known and known[0] is item and known[1] == report):
+            before, now = item.get("status") or {}, rfc3339(time.time())
+            known = self._statuses[name] = (
+                item,
+                report,
+                queue_status(report, item["metadata"]["generation"], before, now),
+            )
+        return (item["metadata"], known[2]) if known[2] != item.get("status") else None
+
     def _within_budget(self, due: list[tuple[Json, Json]], pause: float) -> list[tuple[Json, Json]]:
         """Conditions and edits go at once. Figures take turns, since the API server spends milliseconds on each."""
         urgent, routine = list[tuple[Json, Json]](), list[tuple[Json, Json]]()
         for metadata, status in sorted(due, key=lambda one: self._turns.get(one[0]["name"], 0)):
-            before = self._stored[metadata["name"]].get("status") or {}
+            before = self._stored.get(metadata["name"], {}).get("status") or {}
             same = all(status[key] == before.get(key) for key in ("conditions", "observedGeneration"))
             (routine if same else urgent).append((metadata, status))
         chosen, turn = urgent + routine[: round(FIGURES_A_SECOND * max(pause, BUSY_GAP))], next(self._rounds)
         self._turns = {name: last for name, last in self._turns.items() if name in self._stored}
+        self._statuses = {name: known for name, known in self._statuses.items() if name in self._stored}
         self._turns.update((metadata["name"], turn) for metadata, _ in chosen)
         return chosen

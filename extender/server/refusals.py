@@ -7,7 +7,7 @@ the counts still. Each name costs it time on every turn, so all nodes are named 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import orjson
@@ -16,7 +16,7 @@ from cachetools import LRUCache
 from extender.admission.status.wording import LEAD_IN
 from extender.admission.verbs import Offer
 from extender.cache.cluster import Cache
-from extender.cache.nodes import Mask
+from extender.cache.nodes import Mask, NodeTable
 from extender.model.pod import Demand, Pod
 from extender.placement.passing import open_nodes
 
@@ -40,9 +40,10 @@ class _Closed:
     """The nodes that kube-scheduler is likely to fail for some demand. The first node carries the reason instead."""
 
     revision: int
+    nodes: NodeTable
     mask: Mask
     count: int
-    encoded: dict[int, bytes] = field(default_factory=dict)  # by the number of names
+    encoded: dict[int, bytes]  # by the number of names
 
 
 class Refusals:
@@ -72,7 +73,10 @@ class Refusals:
         if closed is None or closed.revision != self._cache.revision:
             snapshot = self._cache.snapshot([pod], fleeting=True)
             mask = ~open_nodes(snapshot, pod, np.arange(1, len(snapshot.nodes)), own_rules=True)
-            closed = self._closed[pod.demand] = _Closed(self._cache.revision, mask, int(mask.sum()))
+            same = closed and closed.nodes is snapshot.nodes and np.array_equal(closed.mask, mask)
+            encoded = closed.encoded if closed and same else {}
+            closed = _Closed(self._cache.revision, snapshot.nodes, mask, int(mask.sum()), encoded)
+            self._closed[pod.demand] = closed
         return closed
 
     def _names_for(self, pod: Pod, reason: str, closed: _Closed) -> int:

@@ -16,8 +16,7 @@ from extender.server.page import page_routes
 
 def status_app(engine: Engine) -> web.Application:
     async def metrics(_: web.Request) -> web.Response:
-        engine.refresh_gauges()
-        body = generate_latest(engine.metrics.registry)
+        body = await engine.scrape()
         if engine.synced:  # half a cache would show as a drop in capacity
             body += await engine.stocktaking.read(lambda taken: generate_latest(CapacityGauges(taken)))
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})

@@ -2,9 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from extender.admission.core import Admission
 from extender.admission.queue.order import rank_of
@@ -12,7 +12,8 @@ from extender.admission.settings import Settings
 from extender.admission.status.estimates import wants_estimate
 from extender.admission.status.inquiry import Case
 from extender.cache.contents import Contents
-from extender.cache.ends import NEVER, end_of
+from extender.cache.ends import NEVER, SLACK, end_of
+from extender.cache.quota.tree import QueueTree
 from extender.model.placement import Estimate, Verdict
 from extender.model.pod import GroupKey, Pod
 from extender.placement.budget import Deadline
@@ -82,6 +83,12 @@ class Forecast:
         forward = _Forward(coarse, set(in_turn[:most]), abandoned, behind, most * several)
         deadline, enough = Deadline(seconds), math.inf if not behind else most if several else WINDOW * most
         return forward.run(lambda: abandoned() or deadline.passed or forward.starts >= enough)
+
+    def holds_until(self, estimates: Iterable[Estimate], tree: QueueTree) -> float:
+        """If nothing changes: until a pod fails to end on time, or a group to start."""
+        ends = ((pod, end_of(pod, tree, self.now)) for pod in self.contents.pods.values() if pod.occupies)
+        coming = (end for pod, end in ends if end is not None and (end + SLACK > self.now or pod.deleting))
+        return min(chain(coming, (one.start for one in estimates if one.start is not None)), default=NEVER)
 
     def of_one(self, key: GroupKey, case: Case, seconds: float, abandoned: Callable[[], bool]) -> Estimate | None:
         if self.has_dates():

@@ -4,6 +4,7 @@ import asyncio
 from types import SimpleNamespace
 
 from extender.runtime import queue_reports
+from extender.runtime.inquiries import Inquiries
 from tests.admission.simulation import Simulation
 from tests.makers import node
 from tests.queues import jobs, queue
@@ -28,7 +29,9 @@ async def test_new_queues_are_written_at_once_and_figures_take_turns(monkeypatch
     monkeypatch.setattr(queue_reports, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": pause}))
     monkeypatch.setattr(queue_reports, "PAUSE", 0)
     feed, writes = SimpleNamespace(put=lambda item: None), SimpleNamespace(set_queue_status=write)
-    reports = queue_reports.QueueReports(feed, writes, sim.admission.queue_reports)
+    reports = queue_reports.QueueReports(
+        feed, writes, Inquiries(lambda: sim.admission, (), float).queue_reports_in_slices
+    )
     for name in names:
         reports.put({"metadata": {"name": name, "uid": name, "generation": 1}})
     running = asyncio.create_task(reports.run())

@@ -1,5 +1,6 @@
 """Start estimates, from files."""
 
+import math
 import time
 
 import pytest
@@ -117,3 +118,16 @@ def test_a_window_of_a_long_backlog_gives_the_first_starts_that_all_of_it_would(
     everyone = forecast.starts([key for line in forecast.lines.values() for key in line])
     first = dict(sorted(everyone.items(), key=lambda item: item[1].start)[:10])
     assert (len(everyone), forecast.first_starts(10)) == (60, first)
+
+
+@pytest.mark.parametrize(
+    ("durations", "start", "until"),
+    [(["2h", "1h"], 3, 1), (["2h", None], 0.5, 0.5), (["1s", "2h"], None, 2), (["1s", None], None, math.inf)],
+)
+def test_estimates_hold_until_the_next_end_or_start_that_is_due(durations, start, until):
+    sim = Simulation(nodes(1))
+    sim.add([one(f"r{index}", 4, duration, on="n0") for index, duration in enumerate(durations)])
+    sim.wait(10)
+    forecast, estimate = Forecast.of(sim.admission, sim.now), Estimate(start and sim.now + start * HOUR)
+    holds = forecast.holds_until([estimate], sim.cache.queue_tree)
+    assert (holds - sim.now) / HOUR == pytest.approx(until, abs=0.01)

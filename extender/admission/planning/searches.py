@@ -64,6 +64,8 @@ class Searches:
         if self._wanted.get(group) is not job:
             return False
         del self._wanted[group]
+        if group in self._queue.reservations.waiting:
+            self._queue.rests.searched(group, job.deadline.used, now)
         self._outdated.discard(group)
         if isinstance(result, Deferred):
             group.lane = lanes.after(job.lane)

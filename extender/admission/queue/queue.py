@@ -1,6 +1,7 @@
 """Where each waiting group stands: due for a search, backing off, or refused until something changes."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,7 @@ from extender.admission.queue.fair import FairQueue, fair_first, fair_key
 from extender.admission.queue.lanes import Lanes
 from extender.admission.queue.node_changes import NodeWatchers, StaleReasons
 from extender.admission.queue.order import Rank, handicap, rank_of
+from extender.admission.queue.rests import Rests
 from extender.admission.queue.starvation import Starvation
 from extender.admission.queue.unschedulable import Unschedulable, refused_as
 from extender.admission.queue.waves import Waves
@@ -48,6 +50,7 @@ class Queue:
         self.stale = StaleReasons()
         self.starvation = Starvation(settings.reserve_after, partial(fair_first, cache, self.shares), settings.keep_for)
         self.reservations = Reservations(cache)
+        self.rests = Rests()
         self.reopenings: Timers[str] = Timers()  # of nodes under maintenance
         self._waves = Waves(cache, self.reservations, self._binds)
         self._node_watchers = NodeWatchers(cache)
@@ -80,6 +83,7 @@ class Queue:
         self._given.discard(group)
         self._told.discard(group)
         self._waves.discard(group)
+        self.rests.timers.cancel(group)
 
     def searching(self, group: Group, request: Request) -> None:
         """It counts as refused from now, so that no change falls between the snapshot and the refusal."""
@@ -195,6 +199,8 @@ class Queue:
     def reserve(self, group: Group, reservation: Reservation) -> None:
         """For a group that waits."""
         before = self.reservations.of(Kind.WAITING, group)
+        if not reservation:
+            self.rests.forget(group)
         if not (before or reservation):
             return
         self.reservations.put(Kind.WAITING, group, reservation)
@@ -221,14 +227,18 @@ class Queue:
             helped.update(self.unschedulable)
         if not changes.freed:
             return helped
-        freed, gone = dict(changes.freed), self._ends_of_those_gone(changes)
+        reserved, gone = dict[str, list[Counter[str]]](), self._ends_of_those_gone(changes)
         for group, room in self.reservations.waiting.items():
-            shared = freed.keys() & {tenant.node for tenant in room.tenants}
-            freed |= dict.fromkeys(shared)  # others had less room there than the cache shows
+            shared: dict[str, Counter[str]] = {}
+            for tenant in (tenant for tenant in room.tenants if tenant.node in changes.freed):
+                shared.setdefault(tenant.node, Counter()).update(tenant.pod.demand.requests)
+            for node, amounts in shared.items():
+                reserved.setdefault(node, []).append(amounts)
             on_time = room.known and now < room.needed_at and all(end is not None and end <= now + 2 for end in gone)
-            if group in self.unschedulable and (shared or (room.known and gone)) and not on_time:
+            nearer = group in self.unschedulable and (shared or (room.known and gone)) and not on_time
+            if nearer and not self.rests.puts_off(group, now):
                 helped.add(group)  # its start may have come nearer, which ends the lending of its room
-        for needs, groups, nodes in self.unschedulable.gaining(freed):
+        for needs, groups, nodes in self.unschedulable.gaining(changes.freed, reserved):
             first_few = self._waves.offer(needs, nodes)
             for group in first_few if self.settings.with_reasons else ():
                 self._told.add(group)

@@ -98,10 +98,23 @@ class Unschedulable:
         """Groups, and the nodes that may take more of their members than before."""
         return ((groups, nodes) for _, groups, nodes in self.gaining(freed))
 
-    def gaining(self, freed: Mapping[str, Counter[str] | None]) -> Iterator[tuple[Needs, set[Group], frozenset[str]]]:
+    def gaining(
+        self, freed: Mapping[str, Counter[str] | None], reserved: Mapping[str, list[Counter[str]]] | None = None
+    ) -> Iterator[tuple[Needs, set[Group], frozenset[str]]]:
+        """`reserved` is what each waiting group has on those nodes. Others had less room there than the cache shows."""
+
+        def gains(needs: Needs, node: str) -> bool:
+            unsure = reserved and any(self._fits_beside(needs, node, one) for one in reserved.get(node, ()))
+            return self._gains(needs, node, None if unsure else freed[node])
+
         for needs, groups in self._by_needs.items():
-            if nodes := frozenset(node for node, amounts in freed.items() if self._gains(needs, node, amounts)):
+            if nodes := frozenset(node for node in freed if gains(needs, node)):
                 yield needs, groups, nodes
+
+    def _fits_beside(self, needs: Needs, node: str, reserved: Counter[str]) -> bool:
+        """Any one member, if nothing else were there."""
+        whole = self._cache.nodes[node].allocatable if node in self._cache.nodes else {}
+        return any(all(n + reserved[r] <= whole.get(r, 0) for r, n in requests.items()) for requests in needs)
 
     def _gains(self, needs: Needs, node: str, freed: Counter[str] | None) -> bool:
         """Not if the node had, beforehand, enough of what came free for all the members that it could take now."""

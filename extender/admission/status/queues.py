@@ -1,5 +1,6 @@
 """Where each queue stands, for its status, its gauges and `muster queues`."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -35,31 +36,45 @@ class QueueReport:
     conditions: tuple[Condition, ...]
 
 
+class Tally:
+    """Counts the waiting groups one at a time, so that a caller can pause between them."""
+
+    def __init__(self, quota: Quota) -> None:
+        self._quota = quota
+        self._waiting, self._owed = Counter[str](), dict[str, float]()
+
+    def add(self, group: Group) -> None:
+        standing, owed = group.standing, self._owed
+        if (standing.pending or standing.held) and not group.plan:
+            for name in self._quota.tree.chain(standing.queue):
+                self._waiting[name] += 1
+            if standing.ready_since < owed.get(standing.queue, math.inf) and _is_owed(group, self._quota):
+                owed[standing.queue] = standing.ready_since
+
+    def reports(self) -> Iterator[QueueReport]:
+        """Each parent before its children. An implicit queue is listed while it has pods."""
+        quota, tree, guarantees = self._quota, self._quota.tree, self._quota.guarantees
+        busy = {book for book, use in quota.base.items() if use and ":" not in book}.union(self._waiting)
+        tops = [*tree.children.get(ROOT, ()), *tree.faults, *sorted(busy - tree.specs.keys())]
+        for name in _depth_first(tops, tree.children):
+            yield QueueReport(
+                tree.spec(name),
+                len(tree.chain(name)) - 1,
+                name not in tree.specs,
+                guarantees.of(name),
+                quota.used(name),
+                guarantees.share(name, quota.used(name)),
+                self._waiting[name],
+                self._owed.get(name),
+                tuple(_conditions(name, quota)),
+            )
+
+
 def queue_reports(quota: Quota, groups: Iterable[Group]) -> list[QueueReport]:
-    """Each parent before its children. An implicit queue is listed while it has pods."""
-    tree, guarantees = quota.tree, quota.guarantees
-    waiting, owed = Counter[str](), dict[str, float]()
-    for group in (group for group in groups if (group.standing.pending or group.standing.held) and not group.plan):
-        chain, since = tree.chain(group.standing.queue), group.standing.ready_since
-        waiting.update(chain)
-        if since < owed.get(chain[0], since + 1) and _is_owed(group, quota):
-            owed[chain[0]] = since
-    busy = {book for book, use in quota.base.items() if use and ":" not in book}.union(waiting)
-    tops = [*tree.children.get(ROOT, ()), *tree.faults, *sorted(busy - tree.specs.keys())]
-    return [
-        QueueReport(
-            tree.spec(name),
-            len(tree.chain(name)) - 1,
-            name not in tree.specs,
-            guarantees.of(name),
-            quota.used(name),
-            guarantees.share(name, quota.used(name)),
-            waiting[name],
-            owed.get(name),
-            tuple(_conditions(name, quota)),
-        )
-        for name in _depth_first(tops, tree.children)
-    ]
+    tally = Tally(quota)
+    for group in groups:
+        tally.add(group)
+    return list(tally.reports())
 
 
 def _depth_first(names: Iterable[str], children: Mapping[str, list[str]]) -> Iterator[str]:

@@ -43,6 +43,7 @@ class Guarantees:
         self._stated: dict[str, Counter[str]] = {}
         self._owed: dict[str, Amounts] = {}
         self._bounds: dict[str, Amounts] = {}
+        self._borrowing: dict[str, tuple[Mapping[str, int], bool]] = {}
         self._shared = {
             r for r in capacity if r in (GPU, CPU, MEMORY) or (is_accelerator(r) and not is_gpu_resource(r))
         }
@@ -76,6 +77,13 @@ class Guarantees:
         covered = [resource for resource in bounds if victim.get(resource)]
         return any(use.get(resource, 0) > bounds[resource] for resource in covered or bounds)
 
+    def borrows(self, queue: str, use: Mapping[str, int]) -> bool:
+        """Whether it is above in anything. Each search for victims asks that of every queue, and few have changed."""
+        known = self._borrowing.get(queue)
+        if known is None or known[0] is not use:
+            known = self._borrowing[queue] = use, self.is_above(queue, use, {})
+        return known[1]
+
     def share(self, queue: str, use: Mapping[str, int], past: float = 0.0) -> Share:
         """`past` is an average use of cards."""
         return self.weighed(queue, self.excess(queue, use), past)
@@ -83,9 +91,12 @@ class Guarantees:
     def excess(self, queue: str, use: Mapping[str, int]) -> Fraction:
         """The largest part of any of the cluster's resources that it uses beyond its guarantee."""
         owed = self.of(queue)
-        totals = ((r, self.capacity.get(r, 0)) for r in self._shared.union(owed))
-        above = ((use.get(resource, 0) - owed.get(resource, 0), total) for resource, total in totals if total)
-        return max((Fraction(excess, total) for excess, total in above if excess > 0), default=Fraction())
+        most, of = 0, 1
+        for resource, used in use.items():
+            if (resource in self._shared or resource in owed) and (total := self.capacity.get(resource)):
+                excess = used - owed.get(resource, 0)
+                most, of = (excess, total) if excess * of > most * total else (most, of)
+        return Fraction(most, of)
 
     def weighed(self, queue: str, excess: Fraction, past: float) -> Share:
         weight = self.tree.spec(queue).weight

@@ -89,6 +89,14 @@ class Quota:
                 use = {**use, **{resource: use.get(resource, 0) + amount for resource, amount in own.items()}}
         return use
 
+    @cached_property
+    def borrowers(self) -> set[str]:
+        """The queues that use more than their guarantee."""
+        use = dict[str, Mapping[str, int]](self.base)
+        use.update((book, self.used(book)) for change in self._changes for book in change if book in use)
+        borrows, protected = self.guarantees.borrows, protected_in("")
+        return {book for book, own in use.items() if not book.endswith(protected) and borrows(book, own)}
+
     def caps(self, pods: Sequence[Pod]) -> list[Cap]:
         queue = self.queue_of(pods[0])
         limits = ((name, self.tree.spec(name).limit) for name in self.tree.chain(queue))

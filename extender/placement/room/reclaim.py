@@ -64,8 +64,7 @@ class _Policy:
     def __post_init__(self) -> None:
         """Ranks the other queues: the most indebted first, judged where their branch leaves the group's own."""
         quota, tree = self.quota, self.quota.tree
-        using = (book for book in quota.base if not book.endswith(protected_in(""))) if self.outside else ()
-        above = {queue for queue in using if quota.guarantees.is_above(queue, quota.used(queue), {})}
+        above = quota.borrowers if self.outside else set()
         branches = {q: tree.apart(self.queue, q)[1] for q in above if self.outside not in tree.chain(q)}
         branches = {queue: branch for queue, branch in branches.items() if above.issuperset(branch)}
         shares = {queue: quota.guarantees.share(queue, quota.used(queue)) for queue in set().union(*branches.values())}

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from extender.admission.planning.job import Job
 from extender.model.moments import rfc3339
 from extender.model.queue import Order
 from tests.admission.simulation import Simulation
@@ -255,3 +256,30 @@ def test_a_time_of_maintenance_that_cannot_be_read_closes_the_node_and_is_named(
     later["metadata"]["annotations"]["muster.sched/unavailable-until"] = "noon"
     sim = Simulation(typo, later, one("a", 8, "1h"), one("b", 8, "1h"))
     assert (sim.schedule(), "unavailable-from that cannot be read" in reason(sim, "b")) == ({"a": "n1"}, True)
+
+
+def test_a_stream_of_early_ends_has_the_group_with_reserved_room_searched_for_only_now_and_then():
+    sim = waiting_behind(one("a", 4, "1h", on="n0"), one("b", 8, "5h", on="n1"), count=2)
+    sim.add([one(f"behind{index}", 8) for index in range(5)])
+    sim.takes, before = lambda work: 0.01 * isinstance(work, Job), sim.searches
+    for _ in range(100):
+        sim.add(pod("passing", cpu=1, on="n0", marks={"duration": "1m"}))
+        sim.wait(0.01)
+        sim.delete("passing")
+        sim.wait(0.01)
+    assert 10 < sim.searches - before < 30
+    sim.delete("a")
+    sim.wait(0.2)
+    assert "g" in sim.schedule()
+
+
+def test_room_that_comes_free_beside_reserved_room_is_offered_though_the_node_seemed_to_have_enough():
+    sim = Simulation(
+        node("n0", gpus=8, cpu=10), one("a", 4, cpu=1, on="n0"), pod("b", cpu=3, on="n0"), reserve_after=10
+    )
+    sim.add(one("g", 8, cpu=4))
+    sim.wait(11)
+    sim.add(one("small", 0, cpu=4))
+    assert "small" not in sim.schedule()
+    sim.delete("b")
+    assert "small" in sim.schedule()

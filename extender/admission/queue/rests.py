@@ -1,0 +1,30 @@
+"""Any pod that ends early may move the room that is reserved for a group. Such searches are spaced by their cost.
+
+Otherwise the churn of a large cluster would keep one search going for good.
+"""
+
+from extender.admission.groups.group import Group, State
+from extender.admission.timers import Timers
+
+PAUSE, LONGEST = 9, 1.0  # times the last search's own time, and seconds
+
+
+class Rests:
+    def __init__(self) -> None:
+        self.timers: Timers[Group] = Timers()
+        self._last: dict[Group, tuple[float, float]] = {}  # when its last search ended, and the pause that is due
+
+    def searched(self, group: Group, seconds: float, now: float) -> None:
+        self._last[group] = now, min(PAUSE * seconds, LONGEST)
+
+    def puts_off(self, group: Group, now: float) -> bool:
+        """If so, `timers` has it until it has rested."""
+        ended, pause = self._last.get(group, (now, 0.0))
+        until = pause + (now if group.state is State.SEARCHING else ended)
+        if until > now and group not in self.timers:
+            self.timers.set(group, until)
+        return until > now
+
+    def forget(self, group: Group) -> None:
+        self._last.pop(group, None)
+        self.timers.cancel(group)
