@@ -8,11 +8,12 @@ from collections import Counter
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.live import AT_ONCE, NODES, RACK, RACK_SIZE, bench, path_of, process_of
+from benchmarks.pairs import PAIRS
 from benchmarks.replayed import text
 from extender.runtime.group_views import WRITES_A_SECOND
 
 EVENT_SECONDS = 20
-IDLE_SECONDS = 70  # two rounds of estimates
+IDLE_SECONDS = 70
 
 
 async def _lags(one) -> Counter:
@@ -74,10 +75,11 @@ async def _backlog() -> None:
         await asyncio.sleep(IDLE_SECONDS)
         print(f"{groups:,} unmarked groups of {RACK_SIZE} waiting on {nodes:,} nodes, with the webhook:")
         print(f"  idle: {muster.cpu_percent():.1f}% of a core")
-        before, rate = await _lags(one), await _stream_of_events(one)
-        busy, lags = muster.cpu_percent(), await _lags(one) - before
-        p99 = min(bound for bound, count in lags.items() if count >= 0.99 * max(lags.values()))
-        print(f"  at {rate:.0f} pod events a second: lag at p99 is within {1000 * p99:g} ms, {busy:.0f}% of a core")
+        for _ in range(PAIRS):
+            before, rate = await _lags(one), await _stream_of_events(one)
+            busy, lags = muster.cpu_percent(), await _lags(one) - before
+            p99 = min(bound for bound, count in lags.items() if count >= 0.99 * max(lags.values()))
+            print(f"  at {rate:.0f} pod events a second: lag at p99 is within {1000 * p99:g} ms, {busy:.0f}% of a core")
         for title, asks in (("CPU", {"cpu": 1}), ("GPU", {"gpus": 1})):
             print(f"  while {title} pods come and go, a group of 8 is bound in {await _group_of_8(one, **asks):.2f} s")
         print(f"  with nothing waiting, in {empty:.2f} s")

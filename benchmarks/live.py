@@ -140,7 +140,7 @@ def cpu_by_process() -> Counter:
     spent = Counter({"the benchmark": time.process_time()})
     for child in psutil.Process().children():
         if child.status() != psutil.STATUS_ZOMBIE:
-            spent["Muster" if "serve" in child.cmdline() else child.name()] += sum(child.cpu_times()[:2])
+            spent["the extender" if "serve" in child.cmdline() else child.name()] += sum(child.cpu_times()[:2])
     return spent
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import statistics
 import subprocess
 import sys
@@ -17,13 +16,13 @@ import psutil
 from aiohttp import web
 from aiohttp.test_utils import TestServer, unused_port
 
+from benchmarks.pairs import PAIRS, median_ratio
 from benchmarks.teams import LEAVES, TEAMS, tree
 from extender.readers.kinds import QUEUE
 from tests.makers import group, kubeconfig, node, pod
 
 PAGE = 500
 RELEASE = "938b6f9"
-PAIRS = int(os.environ.get("BENCH_PAIRS", 5))
 
 
 def stored(raw: dict) -> dict:
@@ -167,7 +166,7 @@ async def _start() -> None:
             )
             for title, own in zip(("now", "the release"), zip(*runs, strict=True), strict=True):
                 print(f"  {title}: {', '.join(f'{seconds:.1f} s' for seconds, _ in own)}; {own[-1][1]}")
-            print(f"  median {statistics.median(now[0] / then[0] for now, then in runs):.2f} times", flush=True)
+            print(f"  {median_ratio([now[0] for now, _ in runs], [then[0] for _, then in runs])}", flush=True)
 
 
 async def _turnover() -> None:

@@ -5,9 +5,11 @@ import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from statistics import median
 
 import psutil
 
+from benchmarks.pairs import PAIRS
 from benchmarks.teams import of_team, tree
 from tests.admission.simulation import Simulation
 from tests.makers import group, node, pod
@@ -86,9 +88,9 @@ def _in_a_new_process(sizes: dict[str, int]) -> dict[str, float]:
 
 
 def scaling() -> None:
-    base = _in_a_new_process(BASE)
-    grown = {axis: _in_a_new_process(BASE | {axis: 10 * size}) for axis, size in BASE.items()}
+    sizes = {"": BASE} | {axis: BASE | {axis: 10 * size} for axis, size in BASE.items()}
+    runs = [{axis: _in_a_new_process(own) for axis, own in sizes.items()} for _ in range(PAIRS)]
     print(f"{', '.join(f'{size:,} {axis}' for axis, size in BASE.items())}, and the factor with ten times as many:")
-    for title, figure in base.items():
-        factors = ", ".join(f"{axis} {own[title] / figure:.1f}" for axis, own in grown.items())
-        print(f"  {title}: {figure:.2f}; {factors}")
+    for title in runs[0][""]:
+        factors = (f"{axis} {median(run[axis][title] / run[''][title] for run in runs):.1f}" for axis in BASE)
+        print(f"  {title}: {median(run[''][title] for run in runs):.2f}; {', '.join(factors)}")

@@ -2,12 +2,12 @@
 
 import asyncio
 import os
-import statistics
 from collections import Counter, defaultdict
+from pathlib import Path
 
 from benchmarks.live import GATE, NODES, bench
+from benchmarks.pairs import PAIRS, median_ratio
 
-PAIRS = int(os.environ.get("BENCH_PAIRS", 5))
 PODS = 1024
 ALONE = "kube-scheduler alone"
 CASES = {
@@ -18,12 +18,22 @@ CASES = {
 }
 
 
+def _bare(one):
+    """In Muster's place."""
+    command = one.muster.muster_command()
+    command[command.index("extender")] = "benchmarks.bare"
+    ready = one.plane.probe(f"http://{one.muster.status_address}/readyz")
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    return one.plane.workspace.add_process("bare", command, ready, environment)
+
+
 async def _throughput() -> None:
     seconds, spent, written = defaultdict(list), defaultdict(Counter), defaultdict(Counter)
     async with bench(NODES) as one:
         runs = {ALONE: ([one.stock], None, {"schedulerName": "default-scheduler"})}
-        own = [one.muster.muster, one.muster.kube_scheduler]
-        runs |= {title: (own, *case) for title, case in CASES.items() if os.environ.get("BENCH_CASE", "") in title}
+        cases = {title: case for title, case in CASES.items() if os.environ.get("BENCH_CASE", "") in title}
+        for kind, extender in ("", one.muster.muster), (", the floor", _bare(one)):
+            runs |= {title + kind: ([extender, one.muster.kube_scheduler], *case) for title, case in cases.items()}
         for _ in range(PAIRS):
             for title, (processes, size, fields) in runs.items():
                 seconds[title].append(await one.timed(processes, one.pods(PODS, size, gpus=1, **fields)))
@@ -31,12 +41,9 @@ async def _throughput() -> None:
                 written[title] += one.written
     print(f"{PODS:,} pods on {NODES:,} nodes:")
     for title, times in seconds.items():
-        ratios = [mine / alone for mine, alone in zip(times, seconds[ALONE], strict=True)]
         print(f"  {title}: {', '.join(f'{s:.1f} s' for s in times)}")
         if title != ALONE:
-            print(f"    median {statistics.median(ratios):.2f} times ({', '.join(f'{r:.2f}' for r in ratios)})")
-            rest = spent[title].total() - spent[title]["Muster"]
-            print(f"    the other programs alone use {rest / spent[ALONE].total():.2f} times the CPU")
+            print(f"    {median_ratio(times, seconds[ALONE])}")
         print(f"    CPU seconds: {_means(spent[title], PAIRS)}")
         print(f"    writes for each pod: {_means(written[title], PAIRS * PODS)}")
 

@@ -7,8 +7,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks.pairs import PAIRS, median_ratio
 from extender import api
 from extender.exports.simulation.plot import simulation_svg
 from tests.makers import node
@@ -83,16 +85,22 @@ def waits() -> None:
             Path(plot).write_text(simulation_svg(result), encoding="utf-8")
 
 
+def _simulated(times: int) -> float:
+    """Each copy of a job comes at another hour, so that they do not start and end together."""
+    rows = read("fortnight.csv")
+    jobs = [row | {"submit_s": int(row["submit_s"]) + 3607 * copy} for copy in range(times) for row in rows]
+    began = time.process_time()
+    api.simulate([node(f"n{index}", gpus=8) for index in range(144 * times)], jobs)
+    seconds = time.process_time() - began
+    print(f"{len(jobs):,} jobs on {144 * times:,} nodes: {seconds:.0f} s of CPU", flush=True)
+    return seconds
+
+
 def simulate() -> None:
-    """Each of the ten copies of a job comes at another hour, so that they do not start and end together."""
+    """Two at a time, each in a new process."""
     if not PHILLY.is_dir():
         print(f"Skipped: there is no {PHILLY}; MUSTER_TEST_DATA names its parent")
         return
-    rows, seconds = read("fortnight.csv"), []
-    for times in 1, 10:
-        jobs = [row | {"submit_s": int(row["submit_s"]) + 3607 * copy} for copy in range(times) for row in rows]
-        began = time.process_time()
-        api.simulate([node(f"n{index}", gpus=8) for index in range(144 * times)], jobs)
-        seconds.append(time.process_time() - began)
-        print(f"{len(jobs):,} jobs on {144 * times:,} nodes: {seconds[-1]:.0f} s of CPU", flush=True)
-    print(f"  {seconds[1] / seconds[0]:.1f} times")
+    with ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
+        seconds = list(pool.map(_simulated, [10] * PAIRS + [1] * PAIRS))
+    print(f"  {median_ratio(seconds[:PAIRS], seconds[PAIRS:])}")

@@ -49,11 +49,6 @@ def hard_end(pod: Pod, now: float) -> float:
 
 def expected_end(pod: Pod, tree: QueueTree | None, now: float) -> float | None:
     """As `end_of`, but one that has overrun its duration may now end at any time, or at its deadline."""
-    terms = pod.marking.terms
-    by_duration_alone = not (pod.deleting or pod.deadline or terms.job_deadline or (tree and tree.has_durations))
-    if by_duration_alone and pod.node and (duration := terms.sharing.duration) is not None and duration < NEVER:
-        promised = min(pod.bound_at or pod.created, now) + duration  # as most are, and a search asks it of every pod
-        return promised if promised + SLACK > now else None
     end = end_of(pod, tree, now)
     if end is None or end + SLACK > now or pod.deleting:
         return end

@@ -126,13 +126,17 @@ class Waves:
         if fits_beside_reserved:
             yield from (entry.group for entry in entries)
             return
-        longest, ahead = max(room.needed_at for room in waiting.values()) - cache.now + CLOCK_SLACK, True
-        for rank, length, group in entries:
-            ahead = ahead and not all(
-                keeper is not group and self._binds(keeper, rank, key.queue) for keeper in waiting
-            )
-            if ahead or length <= max(longest, 0.0):
+        longest, rest = (
+            max(max(room.needed_at for room in waiting.values()) - cache.now + CLOCK_SLACK, 0.0),
+            iter(entries),
+        )
+        for rank, length, group in rest:
+            ahead = not all(keeper is not group and self._binds(keeper, rank, key.queue) for keeper in waiting)
+            if ahead or length <= longest:
                 yield group
+            if not ahead:
+                break
+        yield from (entry.group for entry in rest if entry.length <= longest)
 
     def _room_for(self, key: Likeness, nodes: frozenset[str]) -> tuple[bool, bool]:
         """By count: in all, and outside reserved room. Lines of many queues ask the same."""

@@ -15,6 +15,7 @@ from extender.model.placement import Request, Tenant
 from extender.placement.budget import Budget
 from extender.placement.problem.limits import passed_caps
 from extender.placement.problem.shapes import pose
+from extender.placement.room.endings import expected_ends
 from extender.placement.search import tenants_of
 from extender.placement.solver.arrange import arrange
 
@@ -68,14 +69,15 @@ def sparing(before: Snapshot, after: Snapshot, needed_at: Mapping[str, float]) -
 
 def _endings(snapshot: Snapshot, request: Request, evictable: Container[str]) -> tuple[list[float], list[Tenant]]:
     """In order."""
-    now, tree, own = snapshot.now, snapshot.tree, request.members[0].pod.group_key
-    everyone = [tenant for tenants in snapshot.tenants.values() for tenant in tenants]
+    now, own = snapshot.now, request.members[0].pod.group_key
+    everyone, ends = expected_ends(snapshot)
+    if evictable:
+        ends[[tenant.pod.uid in evictable for tenant in everyone]] = now
     if request.running:
-        everyone = [tenant for tenant in everyone if not (tenant.pod.running and tenant.pod.group_key == own)]
-    found = [now if t.pod.uid in evictable else expected_end(t.pod, tree, now) for t in everyone]
-    ends = np.array(found, dtype=np.float64).clip(now)  # None becomes NaN, which sorts last
+        ends[[tenant.pod.running and tenant.pod.group_key == own for tenant in everyone]] = np.nan
+    ends = ends.clip(now)  # NaN sorts last
     order = np.argsort(ends, kind="stable")[: np.count_nonzero(ends < NEVER)]
-    return ends[order].tolist(), [everyone[index] for index in order.tolist()]
+    return ends[order].tolist(), list(map(everyone.__getitem__, order.tolist()))
 
 
 def _enough_by_count(snapshot: Snapshot, request: Request, times: Sequence[float], leaving: Sequence[Tenant]) -> float:
