@@ -60,24 +60,27 @@ class Appraiser:
         self.bites = bites
         self.sampled: LRUCache[Need, Sampled] = LRUCache(MOST_SAMPLED)  # for `prioritize` alone, so for one thread
         self._worth = Worth(mix, bites)
-        self._latest: dict[Need, tuple[Holes, Losses]] = {}
+        self._latest: dict[tuple[Need, bool], tuple[Holes, Ints | None, Losses]] = {}
 
     @property
     def knows_shapes(self) -> bool:
         return self._worth.knows_shapes
 
-    def everywhere(self, need: Need, holes: Holes) -> Losses:
-        """Only nodes that changed since this need was last seen are scored again. `holes` is kept, not copied."""
-        size = holes.shape[1]
-        if latest := self._latest.get(need):
-            changed = (holes != latest[0]).any(axis=0).nonzero()[0]
-            losses = Losses(latest[1].loss.copy(), latest[1].card.copy())
-            losses.loss[changed], losses.card[changed] = self.on(need, holes.take(changed, axis=1), changed)
+    def everywhere(self, need: Need, holes: Holes, members: Ints | None = None) -> Losses:
+        """Only nodes that changed since this need was last seen are scored again. It keeps the arguments."""
+        size, key = holes.shape[1], (need, members is None)
+        if latest := self._latest.get(key):
+            changed = ((holes != latest[0]).any(axis=0) | (members != latest[1])).nonzero()[0]
+            losses = Losses(latest[2].loss.copy(), latest[2].card.copy())
+            their_members = None if members is None else members[changed]
+            losses.loss[changed], losses.card[changed] = self.on(
+                need, holes.take(changed, axis=1), changed, their_members
+            )
         else:
-            losses = self.on(need, holes, np.arange(size))
+            losses = self.on(need, holes, np.arange(size), members)
             if len(self._latest) * size > MOST_REMEMBERED_NODES:
                 self._latest = {}
-        self._latest[need] = holes, losses
+        self._latest[key] = holes, members, losses
         return losses
 
     def on(self, need: Need, holes: Holes, nodes: Ints, members: Ints | None = None) -> Losses:

@@ -47,7 +47,7 @@ class Packer:
         """For one pod, or for each of as many `members` as would go to a node."""
         if members is None or members.max(initial=0) <= 1:
             return self.appraiser.everywhere(need, holes)
-        return self.appraiser.on(need, holes, np.arange(len(members)), np.maximum(members, 1))
+        return self.appraiser.everywhere(need, holes, np.maximum(members, 1))
 
     def losses_among(self, need: Need, nodes: Ints, free: Mapping[str, Ints]) -> Floats:
         """For a sample of the nodes, with this much `free`. A change elsewhere costs nothing until it is sampled."""
