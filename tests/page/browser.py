@@ -30,11 +30,24 @@ class Tab:
     async def send(self, method, **params):
         number = next(self._ids)
         await self._socket.send_json({"id": number, "method": method, "params": params})
-        while (message := await self._socket.receive_json(timeout=60)).get("id") != number:
-            source = message.get("params", {}).get("entry", {}).get("source")
-            if message.get("method") == "Runtime.exceptionThrown" or source == "security":
-                self.faults.append(message["params"])
+        while (message := await self._receive()).get("id") != number:
+            pass
+        assert "error" not in message, message
         return message["result"]
+
+    async def reload(self):
+        """A script that is sent while the old page goes is answered with an error, so this waits for the new one."""
+        await self.send("Page.enable")
+        await self._socket.send_json({"id": next(self._ids), "method": "Page.reload"})
+        while (await self._receive()).get("method") != "Page.loadEventFired":
+            pass
+
+    async def _receive(self):
+        message = await self._socket.receive_json(timeout=60)
+        source = message.get("params", {}).get("entry", {}).get("source")
+        if message.get("method") == "Runtime.exceptionThrown" or source == "security":
+            self.faults.append(message["params"])
+        return message
 
     async def open(self, url, width=1200, height=730):
         await self.send(

@@ -90,7 +90,7 @@ async def test_the_view_is_in_the_url_and_survives_a_reload_and_going_back(tab):
         await tab.click(".node")
         await tab.becomes("location.search", "?view=nodes&by=rack&sort=free&q=vision&node=gpu-10")
 
-        await tab.run("document.body.replaceChildren(), location.reload()")
+        await tab.reload()
         await tab.shows("#details", contains("vision/segmenter"))
         assert await tab.each("#filter, #by, #sort", "e.value") == ["vision", "rack", "free"]
         await tab.run("history.go(-2)")
