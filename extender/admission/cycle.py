@@ -198,8 +198,14 @@ class Cycle:
             with moves.isolating(group, now):
                 moves.requeue(group, now)
 
+    def end_rests(self, now: float) -> None:
+        """Someone is about to be offered room."""
+        self.transitions.wake(self.queue.rests.end_all(), now)
+
     def next_job(self, now: float) -> Job | None:
         self.queue.shares.decay(now)
+        if self.queue.rests.timers.next() < math.inf and (self.queue.lanes or self.queue.first()):
+            self.end_rests(now)
         while group := self.searches.next_group():
             with self.transitions.isolating(group, now):
                 self.retries.searching(group, now)

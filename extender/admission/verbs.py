@@ -66,6 +66,7 @@ class ExtenderVerbs:
         cycle = self._cycle
         self._cycle.backlog.took_turn(pod.uid, cycle.plans.in_force.values(), now)
         if not self._members.is_ours(pod):
+            cycle.end_rests(now)
             return Offer(self._passing.foreign(pod, offered), NO_ROOM)
         pod = self._cache.devices.backing.applied(self._cache.workloads.completed(pod))
         group = self._members.group_of.get(pod.uid)
@@ -78,6 +79,7 @@ class ExtenderVerbs:
                 return Offer([], reason)
         if needs_plan(pod):
             return Offer([], reason)
+        cycle.end_rests(now)
         rank, queue = cycle.queue.rank_of_pod(pod), cycle.queue.queue_of(pod)
         searched = cycle.searches.jobs.get(Lane.QUICK)
         ahead = chain([searched.group] if searched else (), cycle.queue.active)

@@ -26,6 +26,9 @@ class Lanes:
         }
         self._repaid_at: LRUCache[str, float] = LRUCache(10_000)  # by namespace: when its credit is whole again
 
+    def __bool__(self) -> bool:
+        return any(self._waiting.values())
+
     def add(self, group: Group) -> None:
         self._waiting[group.lane].setdefault(group.key.namespace, ActiveQueue()).add(group)
 

@@ -1,7 +1,10 @@
 """Any pod that ends early may move the room that is reserved for a group. Such searches are spaced by their cost.
 
-Otherwise the churn of a large cluster would keep one search going for good.
+Otherwise the churn of a large cluster would keep one search going for good. A rest ends as soon as anyone else
+asks for room, who might otherwise borrow what the resting group could have now.
 """
+
+import sys
 
 from extender.admission.groups.group import Group, State
 from extender.admission.timers import Timers
@@ -24,6 +27,10 @@ class Rests:
         if until > now and group not in self.timers:
             self.timers.set(group, until)
         return until > now
+
+    def end_all(self) -> list[Group]:
+        """Returns those whose search was put off."""
+        return list(self.timers.expired(sys.float_info.max))
 
     def forget(self, group: Group) -> None:
         self._last.pop(group, None)

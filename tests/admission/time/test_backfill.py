@@ -283,3 +283,21 @@ def test_room_that_comes_free_beside_reserved_room_is_offered_though_the_node_se
     assert "small" not in sim.schedule()
     sim.delete("b")
     assert "small" in sim.schedule()
+
+
+@pytest.mark.parametrize("in_a_group", [True, False])
+def test_reserved_room_is_not_lent_while_its_group_rests_after_an_early_end(in_a_group):
+    sim = waiting_behind(one("a", 4, "1h", on="n0"), one("b", 4, "5h", on="n0"))
+    sim.takes = lambda work: 0.05 * isinstance(work, Job)
+    sim.add(pod("passing", cpu=1, on="n0", marks={"duration": "1m"}))
+    sim.wait(2)
+    sim.delete("passing")
+    sim.wait(0.1)
+    sim.delete("b")
+    sim.add(one("late", 4, "4h") if in_a_group else pod("late", gpus=4, marks={"duration": "4h"}))
+    assert in_a_group or not sim.filter("late", ["n0"]).passed
+    sim.wait(5)
+    assert "late" not in sim.schedule()
+    sim.delete("a")
+    sim.wait(2)
+    assert "g" in sim.schedule()
