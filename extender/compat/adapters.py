@@ -31,6 +31,7 @@ from extender.cache.cluster import Cache
 from extender.cache.snapshot import Snapshot
 from extender.cache.volumes import Volumes, VolumeTie
 from extender.client import get_json
+from extender.kube.pages import decode_whole
 from extender.model.disruption import DisruptionBudget
 from extender.model.json import Json
 from extender.model.placement import Member, Outcome, Request, Tenant, Verdict
@@ -47,6 +48,7 @@ from extender.placement.room.reserving import Reservation
 from extender.placement.search import search
 
 _NO_ROOM = Reservation()
+GROUPS_AT_A_TIME = 200
 
 
 class Lifecycle(Cycle):
@@ -270,6 +272,12 @@ def add_topology(problem: Problem, request: Request) -> None:
 
 def rank_of(pod: Pod) -> order.Rank:
     return order.rank_of(pod)
+
+
+def decode_pod(data: bytes) -> Json:
+    pod = decode_whole(data)
+    pod.get("metadata", {}).pop("managedFields", None)
+    return {part: pod[part] for part in ("metadata", "spec", "status") if part in pod}
 
 
 def ask(server: str, path: str, expected: str) -> Json:

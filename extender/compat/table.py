@@ -96,6 +96,8 @@ RENAMED = {
     f"{_P}.victims": _adapted("Lot", "in_the_way_of", "lots_below"),
     "extender.cli.asking": {"PATIENCE": "extender.client:PATIENCE"} | _adapted("ask"),
     "extender.cli.explain": {"TRIAL_SECONDS": "extender.api:TRIAL_SECONDS"},
+    "extender.kube.pages": _adapted("decode_pod"),
+    "extender.runtime.inquiries": _adapted("GROUPS_AT_A_TIME"),
     "extender.readers.conventions.kueue": {"with_topology": "extender.readers.conventions.topology:with_topology"},
 }
 

@@ -5,8 +5,10 @@ JSON parse, and its Binding call raises after a bind that succeeded.
 """
 
 import asyncio
+import json
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -16,7 +18,7 @@ import orjson
 from kubernetes_asyncio.client import ApiClient
 
 from extender.kube.lenient import decoded
-from extender.kube.pages import Decode, decode_whole
+from extender.kube.pages import Decode, ReadPage, decode_whole, one_by_one
 from extender.model.errors import MusterError
 from extender.model.json import Json
 
@@ -77,21 +79,25 @@ class Api:
         return await self._call("DELETE", path, options, query)
 
     async def pages(
-        self, path: str, query: Query | None = None, decode: Decode = decode_whole
+        self, path: str, query: Query | None = None, decode: Decode = decode_whole, read_page: ReadPage | None = None
     ) -> AsyncGenerator[tuple[str, list[Json]], None]:
-        """A list in batches, each with the list's resourceVersion. The next page is fetched meanwhile."""
+        """A list in batches, each with the list's resourceVersion. The next page is fetched meanwhile.
+
+        `read_page` takes the place of `decode`, for objects that are cheaper to read together.
+        """
+        read = read_page or partial(one_by_one, decode=decode)
         query = {"limit": str(PAGE_SIZE), **(query or {})}
         coming = asyncio.create_task(self.get_encoded(path, JSON, query))
         try:
             while True:
                 with _answered("GET", path):
-                    page = decode(await coming)  # only now, so that it takes the memory of the last
-                if token := page.metadata.next_page:
+                    metadata, items = read(await coming)  # only now, so that it takes the memory of the last
+                if token := metadata.next_page:
                     coming = asyncio.create_task(self.get_encoded(path, JSON, query | {"continue": token}))
                 while True:
                     with _answered("GET", path):
-                        batch = list(islice(page.items, BATCH_SIZE))
-                    yield page.metadata.version, batch
+                        batch = list(islice(items, BATCH_SIZE))
+                    yield metadata.version, batch
                     if len(batch) < BATCH_SIZE:
                         break
                     await asyncio.sleep(0)  # for the verbs, and for the next page
@@ -154,7 +160,8 @@ class Api:
                 client.configuration.host + path,
                 params=query,
                 headers=headers,
-                data=body if body is None or isinstance(body, bytes) else orjson.dumps(body),
+                # orjson refuses what users' YAML may hold: integers of over 64 bits, and subclasses of float.
+                data=body if body is None or isinstance(body, bytes) else json.dumps(body).encode(),
                 timeout=timeout,
                 proxy=transport.proxy or None,
                 proxy_headers=transport.proxy_headers,

@@ -4,37 +4,31 @@ Decoded all at once, 500 objects outgrow the processor's cache and take twice as
 """
 
 from collections.abc import Callable, Iterator
-from typing import Generic, NamedTuple, TypeVar
+from typing import cast
 
 import msgspec
 
 from extender.kube.lenient import decoded
 from extender.model.json import Json
 
-T = TypeVar("T")
 
-
-class _ListMetadata(msgspec.Struct):
+class ListMetadata(msgspec.Struct):
     version: str = msgspec.field(default="", name="resourceVersion")
     next_page: str | None = msgspec.field(default=None, name="continue")
 
 
-class Listed(msgspec.Struct, Generic[T]):
-    metadata: _ListMetadata
-    items: list[T] | None = None
+class Page(msgspec.Struct):
+    metadata: ListMetadata
+    items: list[msgspec.Raw] | None = None
 
 
-class Page(NamedTuple):
-    metadata: _ListMetadata
-    items: Iterator[Json]
+Decode = Callable[[msgspec.Raw | bytes], Json]  # one object
+ReadPage = Callable[[bytes], tuple[ListMetadata, Iterator[Json]]]
+
+decode_page = msgspec.json.Decoder(Page).decode
+decode_whole = cast(Decode, msgspec.json.Decoder(dict).decode)
 
 
-Decode = Callable[[bytes], Page]
-
-split = msgspec.json.Decoder(Listed[msgspec.Raw]).decode
-decode_object: Callable[[bytes], Json] = msgspec.json.Decoder(dict).decode
-
-
-def decode_whole(data: bytes) -> Page:
-    page = decoded(split, data)
-    return Page(page.metadata, (decoded(decode_object, item) for item in page.items or ()))
+def one_by_one(data: bytes, decode: Decode) -> tuple[ListMetadata, Iterator[Json]]:
+    page = decoded(decode_page, data)
+    return page.metadata, (decoded(decode, item) for item in page.items or ())

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw
 
 from extender.kube.lenient import decoded
-from extender.kube.pages import Listed, Page, decode_object, split
+from extender.kube.pages import ListMetadata, decode_page, decode_whole
 from extender.model import names
 from extender.model.json import Json, Replica
 
@@ -66,13 +66,15 @@ _STATUS = _part(
 )
 _POD = _part("Pod", "", metadata=_METADATA | None, spec=_SPEC | None, status=_STATUS | None)
 
-_decode_in_part = msgspec.json.Decoder(Listed.__class_getitem__(_POD)).decode  # type: ignore[attr-defined]
+_PAGE: Any = msgspec.defstruct("Page", [("metadata", ListMetadata), ("items", _list_of(_POD), None)])
+
+_decode_in_part = msgspec.json.Decoder(_PAGE).decode
 _encode = msgspec.json.Encoder().encode
 
 
-def decode_pods(data: bytes) -> Page:
+def read_pods(data: bytes) -> tuple[ListMetadata, Iterator[Json]]:
     page = decoded(_decode_in_part, data)
-    return Page(page.metadata, _pods(page.items or [], data))
+    return page.metadata, _pods(page.items or [], data)
 
 
 def _pods(items: list[Any], data: bytes) -> Iterator[Json]:
@@ -82,8 +84,8 @@ def _pods(items: list[Any], data: bytes) -> Iterator[Json]:
         item = items.pop()  # freed while it is still in the processor's cache
         pod = _replica(item, known) if item.metadata and item.spec and item.spec.nodeName and item.status else None
         if pod is None or names.EXPECT in (pod["metadata"].get("annotations") or ()):
-            undecoded = undecoded or decoded(split, data).items or []
-            yield decoded(decode_object, undecoded[place])
+            undecoded = undecoded or decoded(decode_page, data).items or []
+            yield decoded(decode_whole, undecoded[place])
         else:
             yield pod
 
@@ -98,7 +100,7 @@ def _replica(item: Any, known: dict[bytes, Json]) -> Replica:
         spec.volumes = [volume for volume in spec.volumes if "projected" not in volume]
     text = _encode(item)
     if (shared := known.get(text)) is None:
-        shared = known[text] = decoded(decode_object, text)
+        shared = known[text] = decoded(decode_whole, text)
     pod = Replica(
         metadata=dict(shared["metadata"], name=name, uid=uid, resourceVersion=version, creationTimestamp=created),
         spec=dict(shared["spec"], nodeName=node),

@@ -8,7 +8,7 @@ from contextlib import aclosing
 from typing import Protocol
 
 from extender.kube.client import NO_ANSWER, Api, ApiError, Query, causes_of
-from extender.kube.pages import Decode, decode_whole
+from extender.kube.pages import Decode, ReadPage, decode_whole
 from extender.model.json import Json
 
 log = logging.getLogger(__name__)
@@ -42,6 +42,7 @@ class Watch:
         reported: set[str] | None = None,
         decode: Decode = decode_whole,
         may_be_forbidden: bool = False,
+        read_page: ReadPage | None = None,
     ) -> None:
         """It follows the first of `paths` that is served. An optional collection is empty while none is.
 
@@ -49,7 +50,7 @@ class Watch:
         """
         self._reported = set() if reported is None else reported
         self._api = api
-        self._decode = decode
+        self._decode, self._read_page = decode, read_page
         self._paths = paths
         self._path = paths[0]
         self._optional = optional
@@ -147,7 +148,7 @@ class Watch:
         """In a later list, new objects wait until the gone ones are dropped: they may be taken for their siblings."""
         uids: set[str] = set()
         new: list[Json] = []
-        async with aclosing(self._api.pages(self._path, self._query, self._decode)) as batches:
+        async with aclosing(self._api.pages(self._path, self._query, self._decode, self._read_page)) as batches:
             async for batch in batches:
                 version, items = batch
                 for item in items:

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from extender.kube.client import Api
-from extender.kube.pages import decode_whole
-from extender.kube.pod_pages import decode_pods
+from extender.kube.pod_pages import read_pods
 from extender.kube.watch import Sink, Watch
 from extender.readers.kinds import KINDS, POD, RESOURCE_CLAIM, Kind
 
@@ -28,7 +27,7 @@ class Watches:
                 kind.query,
                 optional=kind.optional,
                 reported=unserved,
-                decode=decode_pods if kind is POD else decode_whole,
+                read_page=read_pods if kind is POD else None,
                 may_be_forbidden=kind.newer_role,
             )
             for kind in KINDS

@@ -6,7 +6,7 @@ import random
 import orjson
 import pytest
 
-from extender.kube.pod_pages import decode_pods
+from extender.kube.pod_pages import read_pods
 from extender.readers import pods
 from tests.makers import apart, container, near, pod, prefer, spread
 
@@ -95,7 +95,7 @@ def made(choices):
 
 
 def listed(*raws):
-    return list(decode_pods(orjson.dumps({"metadata": {}, "items": raws})).items)
+    return list(read_pods(orjson.dumps({"metadata": {}, "items": raws}))[1])
 
 
 def alone(raw, monkeypatch):
