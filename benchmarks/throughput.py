@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import random
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -34,8 +35,10 @@ async def _throughput() -> None:
         cases = {title: case for title, case in CASES.items() if os.environ.get("BENCH_CASE", "") in title}
         for kind, extender in ("", one.muster.muster), (", the floor", _bare(one)):
             runs |= {title + kind: ([extender, one.muster.kube_scheduler], *case) for title, case in cases.items()}
-        for _ in range(PAIRS):
-            for title, (processes, size, fields) in runs.items():
+        for number in range(PAIRS):
+            # The control plane may drift during a run, so no case always has the same turn.
+            for title in random.Random(number).sample(list(runs), len(runs)):
+                processes, size, fields = runs[title]
                 seconds[title].append(await one.timed(processes, one.pods(PODS, size, gpus=1, **fields)))
                 spent[title] += one.spent
                 written[title] += one.written

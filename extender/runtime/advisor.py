@@ -16,6 +16,7 @@ from extender.model.pod import GroupKey
 
 SECONDS_EACH = 2.0
 ADVISED_AFTER, GOOD_FOR = 2.0, 300.0
+GOOD_FOR_IF_QUIET = 3600.0  # while no room changes; disruption budgets and the time still may
 SHORTEST_GAP, PAUSE = 1.0, 19  # the pause is so many times the work, so advice takes a twentieth of a core at most
 AT_A_TIME = 20
 
@@ -24,7 +25,7 @@ class _Advised(NamedTuple):
     outcome: Outcome | None
     at: float
     changes: tuple[Change, ...]
-    generation: int  # of the cache
+    generation: int | None  # of the cache, unless the advice is incomplete
 
 
 class Advisor:
@@ -54,8 +55,8 @@ class Advisor:
 
     def _is_due(self, group: Group, now: float) -> bool:
         advised = self._advised.get(group.key)
-        fresh = advised and (now < advised.at + GOOD_FOR or advised.generation == self._admission.cache.generation)
-        current = advised and fresh and advised.outcome == group.outcome
+        good_for = GOOD_FOR_IF_QUIET if advised and advised.generation == self._admission.cache.generation else GOOD_FOR
+        current = advised and advised.outcome == group.outcome and now < advised.at + good_for
         return group.state is State.REFUSED and now > group.standing.ready_since + ADVISED_AFTER and not current
 
     def _last_advised(self, group: Group) -> tuple[float, int]:
@@ -63,15 +64,16 @@ class Advisor:
 
     async def _advise(self, group: Group) -> None:
         admission, ended, outcome = self._admission, threading.Event(), group.outcome
-        generation = admission.cache.generation
+        generation: int | None = admission.cache.generation
         if case := admission.case_of(group, admission.queue.settings.topology_levels, self._now()):
             deadline, work = time.monotonic() + SECONDS_EACH, asyncio.get_running_loop().run_in_executor
             try:
                 advice = await work(self._thread, case.advise, lambda: ended.is_set() or time.monotonic() > deadline)
             except Exception:  # its own search meets the same fault, and sets it aside
                 changes: tuple[Change, ...] = ()
+                generation = None
             else:
-                changes = advice.changes
+                changes, generation = advice.changes, None if advice.cut_short else generation
             finally:
                 ended.set()
             self._advised[group.key] = _Advised(outcome, self._now(), changes, generation)

@@ -11,6 +11,7 @@ from extender.admission.status.estimates import wants_estimate
 from extender.cache.quota.tree import QueueTree
 from extender.model.placement import Estimate
 from extender.model.pod import GroupKey
+from extender.placement.budget import Deadline
 from extender.simulation.estimates import Forecast
 from extender.telemetry.metrics import Metrics
 
@@ -72,5 +73,8 @@ def _estimates(
     forecast: Forecast, tree: QueueTree, abandoned: Callable[[], bool]
 ) -> tuple[dict[GroupKey, Estimate], float]:
     """And until when they hold."""
+    budget = Deadline(BUDGET)
     found = forecast.first_starts(MOST_GROUPS, BUDGET, abandoned)
+    if budget.passed:  # the next round may get further
+        return found, 0.0
     return found, min(forecast.now + LONGEST_GAP, forecast.holds_until(found.values(), tree))

@@ -1,9 +1,11 @@
 """Each situation twice: with no history the smallest hole wins, and with one the hole that strands least."""
 
 import json
+import random
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from extender.cache.mix import FEWEST_PODS
 from extender.placement.passing import scores
@@ -119,6 +121,29 @@ def test_remembered_scores_follow_snapshots_in_any_order():
     afresh = [losses(replace(snapshot, mix=replace(full.mix))) for snapshot in (full, lighter, full)]
     assert remembered == afresh
     assert remembered[0] == remembered[2] != remembered[1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_remembered_scores_of_samples_and_of_groups_follow_the_cache(seed):
+    rng, lone = random.Random(seed), read_pod(pod("p", gpus=1, cpu=2))
+    cache = cache_of([node(f"n{index}", gpus=8, cpu=24) for index in range(6)], history(gpus=2, cpu=6))
+
+    def scored(snapshot, sample, members):
+        packer = Packer(snapshot)
+        need = packer.need(lone.demand)
+        together = packer.losses(need, packer.holes(need, snapshot.free), members)
+        return scores(snapshot, lone, sample).tolist(), together.loss.tolist()
+
+    mix, asked = cache.census.mix, []
+    for _ in range(40):
+        made = read_pod(
+            pod(f"t{rng.randrange(6)}", gpus=rng.randrange(3), cpu=rng.randrange(9), on=f"n{rng.randrange(6)}")
+        )
+        cache.set_pod(made.uid, made)
+        members = np.array([rng.randint(1, 3) for _ in range(6)])
+        asked.append((replace(cache.snapshot([lone]), mix=mix), np.array(rng.sample(range(6), 3)), members))
+    remembered = [scored(*one) for one in asked]
+    assert remembered == [scored(replace(snapshot, mix=replace(mix)), *rest) for snapshot, *rest in asked]
 
 
 def test_the_mix_forgets_pods_that_have_left():
