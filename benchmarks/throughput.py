@@ -43,7 +43,8 @@ async def _throughput() -> None:
                 spent[title] += one.spent
                 written[title] += one.written
     print(f"{PODS:,} pods on {NODES:,} nodes:")
-    for title, times in seconds.items():
+    for title in runs:
+        times = seconds[title]
         print(f"  {title}: {', '.join(f'{s:.1f} s' for s in times)}")
         if title != ALONE:
             print(f"    {median_ratio(times, seconds[ALONE])}")

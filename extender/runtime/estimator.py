@@ -75,6 +75,6 @@ def _estimates(
     """And until when they hold."""
     budget = Deadline(BUDGET)
     found = forecast.first_starts(MOST_GROUPS, BUDGET, abandoned)
-    if budget.passed:  # the next round may get further
+    if budget.passed and budget.spent < BUDGET / 2:  # the processor was busy, so the next round may get much further
         return found, 0.0
     return found, min(forecast.now + LONGEST_GAP, forecast.holds_until(found.values(), tree))
