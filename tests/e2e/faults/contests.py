@@ -43,8 +43,7 @@ class Contests:
             self.run.report.contests += 1
         await self.comes_to({"job": 3, "web": 3})
         # After the API server's deaths, the garbage collector's watches can back off for longer than the run waits.
-        self.run.plane.controller_manager.kill()
-        await self.run.plane.controller_manager.start()
+        await self.restart_controllers()
         for path in (f"{JOBS}/job", f"{DEPLOYMENTS}/web"):
             await persist(self.api.delete, path, {"propagationPolicy": "Background"})
 
@@ -64,12 +63,20 @@ class Contests:
         for index in range(size):
             await self.run.persist(self.api.delete, f"{PODS}/{name}-{index}")
 
+    async def restart_controllers(self):
+        self.run.plane.controller_manager.kill()
+        await self.run.plane.controller_manager.start()
+
     async def comes_to(self, expected):
         """These groups come to run, with nothing left unfinished."""
-        for _ in range(PATIENCE * 5):
+        for look in range(PATIENCE * 5):
             left = self.checker.unfinished(await self.run.persist(self.api.items, JOBS))
             if not left and all(self.checker.groups().get(name) == (n, n) for name, n in expected.items()):
                 return
+            # A controller whose watch was down for the whole life of its pods waits five minutes to see them.
+            if look == PATIENCE * 2 and ({"job", "web"} & expected.keys()) - self.checker.groups().keys():
+                await self.restart_controllers()
+                self.run.report.blind_controllers += 1
             await asyncio.sleep(0.2)
         self.checker.faults += left
         raise TimeoutError

@@ -32,6 +32,7 @@ class Report:
     kills: Counter = field(default_factory=Counter)
     half_bound_seen: int = 0  # groups that a kill caught in mid-commit
     contests: int = 0  # preemptions that a kill interrupted
+    blind_controllers: int = 0  # times that kube-controller-manager made no new pods until it was restarted
     terms: int = 0
     resumed_after: list = field(default_factory=list)  # seconds from the Lease changing hands to the next Binding
     faults: list = field(default_factory=list)
