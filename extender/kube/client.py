@@ -49,6 +49,11 @@ class ApiError(MusterError):
     def transient(self) -> bool:
         return self.status in (NO_ANSWER, 408, 429) or self.status >= 500
 
+    @property
+    def may_have_landed(self) -> bool:
+        """The API server answers 500 or 504 where etcd was too slow, and a proxy 502 where the server has gone."""
+        return self.status in (NO_ANSWER, 408, 500, 502, 504)
+
 
 class Api:
     def __init__(self, client: ApiClient, namespace: str = "default") -> None:

@@ -36,7 +36,7 @@ class Evictions:
         All are tried dry first, so that one refusal spares the rest. Then the decision is stored, and then acted on.
         """
         victims = order.victims
-        refusals = {} if order.begun else await self._evict_each(victims, dry=True)
+        refusals = {} if order.begun else await self._evict_each(victims, set(), dry=True)
         if not refusals and (failure := await self.records.write(victims, order.records)):
             await self.records.pardon([] if order.begun else _recorded(order, victims))
             return dict.fromkeys((pod.uid for pod in victims), failure), set()
@@ -44,7 +44,10 @@ class Evictions:
             return dict.fromkeys((pod.uid for pod in victims), min(refusals.values())), set(refusals)
         marked = await asyncio.gather(*(self.records.mark_owner(owner) for owner in order.owners))
         suspended = {uid for owner, done in zip(order.owners, marked, strict=True) if done for uid in owner.pods}
-        refusals = await self._evict_each([pod for pod in victims if pod.uid not in suspended], dry=False)
+        in_doubt: set[str] = set()
+        refusals = await self._evict_each([pod for pod in victims if pod.uid not in suspended], in_doubt)
+        # It may have gone, so its group cannot be spared. Recorded pods are asked for again while they run.
+        refusals = {uid: why for uid, why in refusals.items() if not (uid in in_doubt and uid in order.records)}
         gone = [pod for pod in victims if pod.uid not in refusals]
         broken = {pod.group_key for pod in gone if pod.uid in order.records and order.records[pod.uid].whole}
         spared = [pod for pod in victims if pod.uid in refusals and pod.group_key not in broken and not order.begun]
@@ -63,11 +66,12 @@ class Evictions:
                 about = Involved(ref.kind, ref.namespace, ref.name, owner.uid, API_VERSIONS.get(ref.kind, ""))
                 self._events.post(about, order.kind, text)
 
-    async def _evict_each(self, pods: Sequence[Pod], dry: bool) -> dict[str, str]:
-        refusals = await asyncio.gather(*(self._evict(pod, dry) for pod in pods))
+    async def _evict_each(self, pods: Sequence[Pod], in_doubt: set[str], dry: bool = False) -> dict[str, str]:
+        """`in_doubt` gains the pods for which a call failed in a way that leaves open whether it landed."""
+        refusals = await asyncio.gather(*(self._evict(pod, in_doubt, dry) for pod in pods))
         return {pod.uid: refusal for pod, refusal in zip(pods, refusals, strict=True) if refusal}
 
-    async def _evict(self, pod: Pod, dry: bool) -> str:
+    async def _evict(self, pod: Pod, in_doubt: set[str], dry: bool) -> str:
         eviction = {
             "apiVersion": "policy/v1",
             "kind": "Eviction",
@@ -81,6 +85,8 @@ class Evictions:
                 try:
                     await self._api.create(f"{pod_path(pod)}/eviction", eviction)
                 except ApiError as error:
+                    if error.may_have_landed:
+                        in_doubt.add(pod.uid)
                     if error.status != CONFLICT or (await self._api.get(pod_path(pod)))["metadata"]["uid"] == pod.uid:
                         raise  # unless another pod has its name by now
 

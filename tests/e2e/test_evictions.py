@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from extender.kube.evictions import TRIES
 from tests.e2e.harness.objects import deployment, job, priority
 from tests.e2e.harness.waiting import until
 from tests.e2e.test_steering import allow_only_approved_nodes
@@ -195,6 +196,24 @@ async def test_a_group_whose_evictions_all_fail_is_left_as_it_was(cluster):
 
     await until(marks, lambda seen: seen == {(False, 1): 2}, hold=2)
     assert await running(cluster) == before
+
+
+@pytest.mark.parametrize("then", [503, 403])  # an API server that has just started forbids everything
+async def test_an_eviction_that_may_have_landed_is_seen_through_and_nobody_else_pays(cluster, then):
+    await cluster.add_nodes(2, gpus=8)
+    await cluster.create(URGENT, *group("v", size=2, gpus=4, on="n0"), *group("w", size=4, gpus=2, on="n1"))
+    await runs(cluster, 6, prefix="")
+    recording = cluster.api_calls.hold("PATCH .*/pods/v-", RECORD)
+    cluster.api_calls.drop_reply("POST .*/v-0/eviction", '"}}}')
+    outage = cluster.api_calls.fail("POST .*/eviction", '"}}}', status=then, times=99)
+    await cluster.create(*urgent(gpus=8))
+    await recording.hit()
+    with cluster.api_calls.missing_events("/api/v1/pods"):
+        recording.release()
+        await outage.hit(2 * TRIES - 1 if then == 503 else 2)
+        outage.release()
+        await asyncio.sleep(0.5)  # for Muster to act on the answers alone
+    await cluster.settles({"g": 1, "v": 0, "w": 4})
 
 
 async def test_nobody_is_evicted_for_room_that_a_waiting_pod_of_higher_priority_would_take(cluster):
