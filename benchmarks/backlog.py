@@ -16,11 +16,21 @@ EVENT_SECONDS = 20
 IDLE_SECONDS = 70
 
 
+async def _samples(one, name) -> list:
+    families = text_string_to_metric_families(await text(f"http://{one.muster.status_address}/metrics"))
+    return [sample for family in families for sample in family.samples if sample.name == name]
+
+
 async def _lags(one) -> Counter:
     """Muster's own histogram of its event loop's lag, by upper bound."""
-    families = text_string_to_metric_families(await text(f"http://{one.muster.status_address}/metrics"))
-    samples = (sample for family in families for sample in family.samples)
-    return Counter({float(s.labels["le"]): s.value for s in samples if s.name == "muster_loop_lag_seconds_bucket"})
+    return Counter({float(s.labels["le"]): s.value for s in await _samples(one, "muster_loop_lag_seconds_bucket")})
+
+
+async def _searches_end(one) -> None:
+    """A group that is owed room looks for victims some time after it was first refused."""
+    before = None
+    while before != (before := await _samples(one, "muster_searches_total")):
+        await asyncio.sleep(10)
 
 
 async def _stream_of_events(one) -> float:
@@ -70,6 +80,7 @@ async def _backlog() -> None:
         await one.create(one.pods(groups * RACK_SIZE, RACK_SIZE, gpus=8, cpu=48, marks={"topology-required": RACK}))
         await asyncio.sleep(groups / WRITES_A_SECOND + 10)  # for the Group objects
         await one.quiet()
+        await _searches_end(one)
         muster = process_of(one.muster.muster)
         muster.cpu_percent()
         await asyncio.sleep(IDLE_SECONDS)

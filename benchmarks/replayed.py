@@ -197,6 +197,7 @@ async def _verbs() -> None:
 
         while not (planned := orjson.loads((await call("filter", members[0], names))[1])["NodeNames"]):
             await asyncio.sleep(0.1)
+        await asyncio.sleep(2)  # the solver is loaded just after the start
         cases = [("filter", "a planned member", members[0], planned)]
         for verb, title, one, offered in cases + [
             (verb, "a lone pod offered 5,000 names", lone, names) for verb in ("filter", "prioritize")
