@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.live import AT_ONCE, NODES, RACK, RACK_SIZE, bench, path_of, process_of
 from benchmarks.pairs import PAIRS
 from benchmarks.replayed import text
-from extender.runtime.group_views import WRITES_A_SECOND
+from extender.admission.settings import Settings
 
 EVENT_SECONDS = 20
 IDLE_SECONDS = 70
@@ -27,7 +27,8 @@ async def _lags(one) -> Counter:
 
 
 async def _searches_end(one) -> None:
-    """A group that is owed room looks for victims some time after it was first refused."""
+    """Groups look for victims, and have room reserved, only some time after they were first refused."""
+    await asyncio.sleep(Settings().reserve_after)
     before = None
     while before != (before := await _samples(one, "muster_searches_total")):
         await asyncio.sleep(10)
@@ -78,9 +79,8 @@ async def _backlog() -> None:
         await one.muster.start()
         empty = await _group_of_8(one, gpus=1)
         await one.create(one.pods(groups * RACK_SIZE, RACK_SIZE, gpus=8, cpu=48, marks={"topology-required": RACK}))
-        await asyncio.sleep(groups / WRITES_A_SECOND + 10)  # for the Group objects
-        await one.quiet()
         await _searches_end(one)
+        await one.quiet()
         muster = process_of(one.muster.muster)
         muster.cpu_percent()
         await asyncio.sleep(IDLE_SECONDS)

@@ -87,6 +87,8 @@ class Evictions:
                 except ApiError as error:
                     if error.may_have_landed:
                         in_doubt.add(pod.uid)
+                    elif "DisruptionBudget" in error.causes:  # no budget holds a pod that is ending
+                        in_doubt.discard(pod.uid)
                     if error.status != CONFLICT or (await self._api.get(pod_path(pod)))["metadata"]["uid"] == pod.uid:
                         raise  # unless another pod has its name by now
 

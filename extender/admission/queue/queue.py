@@ -141,6 +141,22 @@ class Queue:
             self.call_next()
         return group
 
+    def asks_for_room(self) -> bool:
+        """Whether the next search ends all rests."""
+        first = self.first()
+        return bool(
+            self.lanes or (first and (first not in self.reservations.waiting or first in self.rests.found_place))
+        )
+
+    def must_ask_again(self, group: Group, found: bool) -> bool:
+        """Its search has ended. If that began with no end to the rests, it may have borrowed on an outdated start."""
+        asked = group not in self.reservations.waiting or group in self.rests.found_place
+        self.rests.found_place.discard(group)
+        if asked or not (found and self.rests.under_way):
+            return False
+        self.rests.found_place.add(group)
+        return True
+
     def contested(self, group: Group) -> frozenset[str]:
         """If it goes out of turn: the nodes that a group of a higher class, or of a queue ahead, has yet to look at."""
         rank = rank_of(group)

@@ -79,6 +79,17 @@ def test_members_that_are_refused_are_asked_for_again_and_at_last_left_alone():
     assert (type(sim.orders[-1]), waiting(sim)) == (Pardon, [])
 
 
+def test_a_preemptor_chooses_again_once_evictions_that_stayed_in_doubt_are_given_up():
+    sim = Simulation(nodes(2), running("v", ["n0"], gpus=8), running("w", ["n1", "n1"], gpus=4))
+    written = sim.written
+    sim.written = lambda pod: None if pod.name == "v-0" else written(pod)  # neither refused nor carried out
+    sim.add(urgent(gpus=8))
+    sim.wait(100)
+    assert sim.evicted == []
+    sim.wait(60)
+    assert sim.evicted == ["w-0", "w-1"]
+
+
 @pytest.mark.parametrize("crash", [False, True])
 def test_replacements_start_nothing_while_old_members_end_and_then_need_a_quorum(crash):
     owner = replicated("StatefulSet", "v", 3, size=3, gpus=1, spec={"podManagementPolicy": "Parallel"})

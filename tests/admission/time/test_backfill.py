@@ -8,7 +8,7 @@ from extender.admission.planning.job import Job
 from extender.model.moments import rfc3339
 from extender.model.queue import Order
 from tests.admission.simulation import Simulation
-from tests.makers import group, node, pod
+from tests.makers import HOST, group, node, pod
 from tests.queues import queue
 from tests.workloads import job, pods_of, replicated
 
@@ -301,3 +301,25 @@ def test_reserved_room_is_not_lent_while_its_group_rests_after_an_early_end(in_a
     sim.delete("a")
     sim.wait(2)
     assert "g" in sim.schedule()
+
+
+def test_groups_with_reserved_room_do_not_end_each_others_rests():
+    def waits(name, on):
+        return one(name, 8, nodeSelector={HOST: on}, marks={"queue": name})
+
+    running = one("a", 4, "1h", on="n0"), one("b", 4, "1h", on="n1")
+    sim = Simulation(nodes(2), running, [queue(name, namespaces=["default"]) for name in "gh"], reserve_after=10)
+    sim.add(waits("g", "n0"), waits("h", "n1"))
+    sim.wait(11)
+    assert reserved(sim) == {"g": {"n0"}, "h": {"n1"}}
+    sim.takes, before = lambda work: 0.03 * isinstance(work, Job), sim.searches
+    for _ in range(200):
+        sim.add(pod("passing", cpu=1, on="n0", marks={"duration": "1m"}), settle=False)
+        sim.wait(0.01)
+        sim.delete("passing")
+        sim.wait(0.01)
+    assert 10 < sim.searches - before < 50
+    sim.delete("a")
+    sim.delete("b")
+    sim.wait(1)
+    assert sim.schedule() == {"g": "n0", "h": "n1"}
