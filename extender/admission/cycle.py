@@ -12,7 +12,7 @@ from extender.admission.binding.half_bound import HalfBound
 from extender.admission.binding.marks import Marks
 from extender.admission.binding.plans import Plans, plan_suits_members
 from extender.admission.binding.scale_up import ScaleUp
-from extender.admission.effects import Effect, Evict, Pardon
+from extender.admission.effects import Effect, Evict
 from extender.admission.eviction.departures import Departures
 from extender.admission.eviction.evictor import Evictor
 from extender.admission.eviction.preemptions import Preemptions
@@ -77,7 +77,7 @@ class Cycle:
         self.catch_up(now)
         self.notices.flush(now)
         yield from self._report_half_bound(now)
-        yield from self._see_evictions_through(now)
+        yield from self.evictor.see_through(now)
         self.catch_up(now)
         self.scale_up.review(now)
         yield from self.marks.flush(now)
@@ -275,13 +275,6 @@ class Cycle:
             with self.transitions.isolating(group, now):
                 for effect in self.half_bound.due(group, now):
                     yield self.evictor.recorded(effect, now) if isinstance(effect, Evict) else effect
-
-    def _see_evictions_through(self, now: float) -> Iterator[Effect]:
-        for effect in self.departures.flush(now):
-            if isinstance(effect, Pardon):
-                staying = [pod.uid for pod in effect.pods]
-                self.preemptions.spared(staying, culprits=staying)
-            yield effect
 
     def _held_up_by_stuck_pods(self, now: float) -> list[Group]:
         stuck = list(self.preemptions.stuck.expired(now))

@@ -1,8 +1,17 @@
 """A preemptor's evictions, from the search's choice to the API server's answer."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
-from extender.admission.effects import HALF_BOUND_EVICTED, PREEMPTED, RESTARTED, Effect, Evict, Milestone, Report
+from extender.admission.effects import (
+    HALF_BOUND_EVICTED,
+    PREEMPTED,
+    RESTARTED,
+    Effect,
+    Evict,
+    Milestone,
+    Pardon,
+    Report,
+)
 from extender.admission.eviction.departures import Departures
 from extender.admission.eviction.orders import with_records
 from extender.admission.eviction.preemptions import Preemptions
@@ -78,6 +87,14 @@ class Evictor:
         evict = with_records(evict, self._cache, self._groups, self._preemptions.going(), now)
         self._departures.begin(evict, now)
         return evict
+
+    def see_through(self, now: float) -> Iterator[Effect]:
+        """The writes that are due for evictions under way. Pods that are given up on count as refused."""
+        for effect in self._departures.flush(now):
+            if isinstance(effect, Pardon):
+                staying = [pod.uid for pod in effect.pods]
+                self._preemptions.spared(staying, culprits=staying)
+            yield effect
 
     def ended(self, evict: Evict, refusals: Mapping[str, str], culprits: Collection[str], now: float) -> None:
         staying = self._departures.answered(evict, refusals, now)
